@@ -194,49 +194,62 @@ static pp_label as_words(const char *name) {
   return words;
 }
 
-pp_label pp_csv_meant_column(const pp_csv *table, const char *name, const char *const *known) {
-  pp_label typed = as_words(name);
-  pp_nearest misspelt = {.typed = typed.text};
-  pp_nearest overlapping = {.typed = typed.text};
-  for (; *known; known++) {
-    if (pp_csv_column(table, *known) >= 0)
-      continue;
-    pp_label words = as_words(*known);
-    if (strlen(*known) > 3) /* One letter turns a short name into another word: mtu, mfu. */
-      pp_nearest_offer(&misspelt, words.text);
-    if (strstr(typed.text, words.text) || strstr(words.text, typed.text))
-      pp_nearest_offer(&overlapping, words.text);
+/* Whether two names are the same but for words that say nothing: seq_len, num_chips. */
+static bool differs_by_fillers(pp_label typed, const char *words) {
+  static const char *const fillers[] = {"num",    "n",    "size",   "len",    "length",
+                                        "name",   "type", "policy", "global", "parallelism",
+                                        "degree", "ici",  "steps",  NULL};
+  char *found = strstr(typed.text, words), *rest;
+  if (!found)
+    return false;
+  memset(found, '_', strlen(words));
+  for (char *word = strtok_r(typed.text, "_", &rest); word; word = strtok_r(NULL, "_", &rest)) {
+    if (pp_name_position(word, fillers) < 0)
+      return false;
   }
-  const char *meant = pp_nearest_is_close(&misspelt) ? misspelt.name.text : overlapping.name.text;
-  return *meant ? pp_label_printf("%.*s", (int)strlen(meant) - 2, meant + 1) : (pp_label){""};
+  return true;
 }
 
-pp_status pp_check_field_name(const char *name, const char *const *known, pp_result *warnings,
-                              pp_error *err) {
-  pp_nearest nearest = {.typed = name};
-  pp_buffer names = {0};
-  bool is_known = !*name;
+pp_meant_column pp_csv_meant_column(const pp_csv *table, const char *name,
+                                    const char *const *known) {
+  pp_label typed = as_words(name);
+  pp_meant_column meant = {0};
   for (; *known; known++) {
-    is_known |= pp_names_match(name, *known);
-    pp_nearest_offer(&nearest, *known);
-    pp_buffer_join(&names, ", ", "%s", *known);
+    if (table && pp_csv_column(table, *known) >= 0)
+      continue;
+    pp_label words = as_words(*known);
+    /* One letter turns a short name into another word: mtu, mfu. */
+    if ((strlen(*known) > 3 && pp_is_typo_of(typed.text, words.text)) ||
+        differs_by_fillers(typed, words.text))
+      return (pp_meant_column){*known, true};
+    if (!meant.name && (strstr(typed.text, words.text) || strstr(words.text, typed.text)))
+      meant.name = *known;
   }
-  bool is_misspelt = !is_known && pp_nearest_is_close(&nearest);
-  if (!is_known && !is_misspelt)
-    pp_result_warn(warnings, "\"%.60s\" is not read; podplan reads %s", name,
-                   pp_buffer_text(&names));
-  pp_buffer_free(&names);
-  if (is_misspelt)
+  return meant;
+}
+
+pp_status pp_check_field_name(const pp_csv *table, const char *name, const char *const *known,
+                              pp_result *warnings, pp_error *err) {
+  if (!*name || pp_name_position(name, known) >= 0)
+    return PP_OK;
+  pp_meant_column meant = pp_csv_meant_column(table, name, known);
+  if (meant.is_likely)
     return pp_invalid(err,
                       "\"%.60s\" is not read; if it means \"%s\", rename it, and else remove it",
-                      name, nearest.name.text);
+                      name, meant.name);
+  pp_buffer names = {0};
+  for (; *known; known++)
+    pp_buffer_join(&names, ", ", "%s", *known);
+  pp_result_warn(warnings, "\"%.60s\" is not read; podplan reads %s", name, pp_buffer_text(&names));
+  pp_buffer_free(&names);
   return PP_OK;
 }
 
 pp_status pp_csv_check_columns(const pp_csv *table, const char *const *known, pp_result *warnings,
                                pp_error *err) {
   for (int column = 0; (size_t)column < table->header.cell_count; column++)
-    PP_TRY(pp_check_field_name(pp_csv_cell(table, &table->header, column), known, warnings, err));
+    PP_TRY(pp_check_field_name(table, pp_csv_cell(table, &table->header, column), known, warnings,
+                               err));
   return PP_OK;
 }
 

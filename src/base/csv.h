@@ -38,14 +38,20 @@ bool pp_csv_is_comment(const char *cell);
 /* The position of a column, or -1. */
 int pp_csv_column(const pp_csv *table, const char *name);
 
-/* The column among the NULL-terminated `known` that the unknown `name` may stand for: one that the
- * table lacks, and that `name` misspells or has among its words. Empty if there is none. */
-pp_label pp_csv_meant_column(const pp_csv *table, const char *name, const char *const *known);
+typedef struct {
+  const char *name; /* NULL if there is none. */
+  bool is_likely;   /* It is misspelt, or has only words such as "num" and "size" added. */
+} pp_meant_column;
 
-/* A column or a key that is not among the NULL-terminated `known` is an error if it misspells one,
- * and else gets a warning. */
-pp_status pp_check_field_name(const char *name, const char *const *known, pp_result *warnings,
-                              pp_error *err);
+/* The column among the NULL-terminated `known` that the unknown `name` may stand for: one that the
+ * table lacks, and that `name` misspells or shares words with. The table may be NULL. */
+pp_meant_column pp_csv_meant_column(const pp_csv *table, const char *name,
+                                    const char *const *known);
+
+/* A column or a key that is not among `known` is an error if it is likely to mean one of them, and
+ * else gets a warning. */
+pp_status pp_check_field_name(const pp_csv *table, const char *name, const char *const *known,
+                              pp_result *warnings, pp_error *err);
 pp_status pp_csv_check_columns(const pp_csv *table, const char *const *known, pp_result *warnings,
                                pp_error *err);
 

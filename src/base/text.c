@@ -59,6 +59,14 @@ bool pp_names_match(const char *a, const char *b) {
   }
 }
 
+int pp_name_position(const char *name, const char *const *names) {
+  for (int i = 0; names[i]; i++) {
+    if (pp_names_match(name, names[i]))
+      return i;
+  }
+  return -1;
+}
+
 /* Levenshtein distance, ignoring case, over as much of each text as a label holds. */
 static size_t edit_distance(const char *a, const char *b) {
   enum { LONGEST = sizeof(pp_label) - 1 };
@@ -103,6 +111,12 @@ static bool swaps_two_letters(const char *a, const char *b) {
   size_t same = common_start(a, b);
   return a[same] && b[same] && a[same] == b[same + 1] && a[same + 1] == b[same] &&
          strcmp(a + same + 2, b + same + 2) == 0;
+}
+
+bool pp_is_typo_of(const char *typed, const char *name) {
+  enum { LONG_NAME = 12 };
+  return edit_distance(typed, name) <= 1U + (strlen(name) >= LONG_NAME) ||
+         swaps_two_letters(typed, name);
 }
 
 pp_label pp_nearest_hint(const pp_nearest *nearest, const char *prefix) {

@@ -29,6 +29,13 @@ size_t pp_text_width(const char *text);
 /* Equal but for letter case, spaces, '-' and '_'. */
 bool pp_names_match(const char *a, const char *b);
 
+/* The position in a NULL-terminated list of the name that matches, or -1. */
+int pp_name_position(const char *name, const char *const *names);
+
+/* Whether one letter is wrong or two are swapped; in a long name, two may be wrong. This is
+ * stricter than pp_nearest_is_close, for where the typed word may well be another one. */
+bool pp_is_typo_of(const char *typed, const char *name);
+
 /* Finds the valid name nearest to a mistyped one. Start with {.typed = text}. */
 typedef struct {
   const char *typed;

@@ -105,7 +105,7 @@ static pp_status read_entry(json_object *entry, pp_recommender *model, pp_result
     return pp_invalid(err, "merge keys are not read; write the fields out");
   json_object_iter each;
   json_object_object_foreachC(entry, each) {
-    PP_TRY(pp_check_field_name(each.key, field_keys, result, err));
+    PP_TRY(pp_check_field_name(NULL, each.key, field_keys, result, err));
     for (int field = 0; field < FIELD_COUNT; field++) {
       if (each.val && pp_names_match(each.key, fields[field].key))
         texts[field] = json_object_get_string(each.val);

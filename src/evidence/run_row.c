@@ -10,18 +10,13 @@ const char *const pp_memory_kind_names[] = {"peak", "compiled_total", "oom_neede
 
 /* Beside the spec's and the faults' flags. */
 static const char *const own_columns[] = {
-    "model",  "flags",    "algorithm", "chip_file",    "calibration",
-    "id",     "grade",    "kind",      "step_seconds", "hbm_bytes_per_device",
-    "tokens", "price",    "published", "date",         "source",
-    "notes",  "settings", NULL};
+    "model",       "flags", "settings", "algorithm",    "chip_file",
+    "calibration", "grade", "kind",     "step_seconds", "hbm_bytes_per_device",
+    NULL};
 
-static int position_among(const char *name, const char *const *names) {
-  for (int i = 0; names[i]; i++) {
-    if (pp_names_match(name, names[i]))
-      return i;
-  }
-  return -1;
-}
+/* They change no prediction, so a column that only looks like one of them does no harm. */
+static const char *const remark_columns[] = {"id",   "tokens", "price", "published",
+                                             "date", "source", "notes", NULL};
 
 const char *pp_run_cell(pp_run_row from, const char *column) {
   const char *text = pp_csv_cell(from.csv, from.row, pp_csv_column(from.csv, column));
@@ -52,14 +47,14 @@ pp_status pp_run_quantity(pp_run_row from, const char *column, pp_unit unit, dou
 static bool is_other_flag(const char *name) {
   static const char *const flags[] = {"algorithm", "chip-file", "calibration",
                                       "tokens",    "price",     NULL};
-  return position_among(name, flags) >= 0 || position_among(name, pp_fault_flags) >= 0;
+  return pp_name_position(name, flags) >= 0 || pp_name_position(name, pp_fault_flags) >= 0;
 }
 
 static pp_status set_flag(pp_run_settings *settings, const char *name, const char *text,
                           pp_error *err) {
   if (!is_other_flag(name))
     return pp_spec_set(&settings->spec, name, text, err);
-  int fault_flag = position_among(name, pp_fault_flags);
+  int fault_flag = pp_name_position(name, pp_fault_flags);
   const pp_field *field = pp_field_find(pp_fault_spec_fields, name);
   if (fault_flag >= 0)
     return pp_fault_list_add(&settings->faults.list, fault_flag, text, err);
@@ -141,7 +136,7 @@ static pp_status read_flag(pp_run_row from, char *word, char **rest, pp_run_sett
     return pp_invalid(err, "--%s needs a value", name);
   const char *value = text ? text : "yes";
   const char *cell = pp_run_cell(from, name);
-  bool repeats = position_among(name, pp_fault_flags) >= 0;
+  bool repeats = pp_name_position(name, pp_fault_flags) >= 0;
   if (*cell && !repeats && strcasecmp(cell, value) != 0)
     return pp_invalid(err, "--%s is '%.60s' here, but '%.60s' in its own column", name, value,
                       cell);
@@ -181,7 +176,7 @@ void pp_run_settings_free(pp_run_settings *settings) {
 
 /* A `kind` column may be about something else, so only a near miss is an error. */
 static pp_status read_kind(const char *text, pp_memory_kind *out_kind, pp_error *err) {
-  int kind = position_among(text, pp_memory_kind_names);
+  int kind = pp_name_position(text, pp_memory_kind_names);
   pp_nearest nearest = {.typed = text};
   for (int i = 0; pp_memory_kind_names[i]; i++)
     pp_nearest_offer(&nearest, pp_memory_kind_names[i]);
@@ -225,26 +220,25 @@ pp_status pp_run_read_measurements(pp_run_row from, pp_measured_run *run, pp_err
   return PP_OK;
 }
 
-void pp_run_check_columns(const pp_csv *csv, const char *path, pp_result *warnings,
-                          pp_buffer *unread) {
-  enum { MOST_KNOWN = 256 };
-  const char *known[MOST_KNOWN + 1] = {0};
-  size_t count = 0;
-  for (size_t i = 0; own_columns[i]; i++)
-    known[count++] = own_columns[i];
-  for (size_t i = 0; pp_fault_flags[i]; i++)
-    known[count++] = pp_fault_flags[i];
-  for (size_t i = 0; pp_spec_field(i) && count < MOST_KNOWN; i++)
-    known[count++] = pp_spec_field(i)->name;
+pp_status pp_run_check_columns(const pp_csv *csv, const char *const *known, pp_buffer *unread,
+                               pp_error *err) {
   for (int column = 0; (size_t)column < csv->header.cell_count; column++) {
     const char *name = pp_csv_cell(csv, &csv->header, column);
-    if (!*name || position_among(name, known) >= 0)
+    if (!*name || pp_name_position(name, known) >= 0 || pp_name_position(name, remark_columns) >= 0)
       continue;
-    pp_buffer_join(unread, ", ", "%.60s", name);
-    pp_label meant = pp_csv_meant_column(csv, name, known);
-    if (meant.text[0])
-      pp_result_warn(warnings,
-                     "%s: the column \"%.60s\" is not read; if it means \"%s\", rename it", path,
-                     name, meant.text);
+    PP_TRY(pp_check_field_name(csv, name, known, NULL, err));
+    pp_buffer_join(unread, ", ", "\"%.60s\"", name);
   }
+  return PP_OK;
+}
+
+void pp_training_columns(const char *out_names[PP_MOST_RUN_COLUMNS]) {
+  size_t count = 0;
+  for (size_t i = 0; own_columns[i]; i++)
+    out_names[count++] = own_columns[i];
+  for (size_t i = 0; pp_fault_flags[i]; i++)
+    out_names[count++] = pp_fault_flags[i];
+  for (size_t i = 0; pp_spec_field(i) && count + 1 < PP_MOST_RUN_COLUMNS; i++)
+    out_names[count++] = pp_spec_field(i)->name;
+  out_names[count] = NULL;
 }

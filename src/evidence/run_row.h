@@ -38,9 +38,13 @@ extern const char *const pp_memory_kind_names[];
 /* Fills the run's id, grade, figures and kind. */
 pp_status pp_run_read_measurements(pp_run_row from, pp_measured_run *run, pp_error *err);
 
-/* Warns of each column that looks like a misspelling, and joins the names of all that are not read
- * to `unread`. */
-void pp_run_check_columns(const pp_csv *csv, const char *path, pp_result *warnings,
-                          pp_buffer *unread);
+/* The columns that a table of training runs may have, and a NULL. */
+enum { PP_MOST_RUN_COLUMNS = 256 };
+void pp_training_columns(const char *out_names[PP_MOST_RUN_COLUMNS]);
+
+/* Refuses a column that is likely to mean one of `known`, and joins the names of the others that
+ * are not read to `unread`. */
+pp_status pp_run_check_columns(const pp_csv *csv, const char *const *known, pp_buffer *unread,
+                               pp_error *err);
 
 #endif

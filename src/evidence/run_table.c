@@ -194,7 +194,7 @@ pp_status pp_run_table_decline(pp_run_table *table, pp_label id, char grade, con
 }
 
 pp_status pp_run_table_open(pp_run_table *table, const char *path, const pp_csv *csv,
-                            json_object *record, pp_error *err) {
+                            const char *const *columns, json_object *record, pp_error *err) {
   if (csv->row_count == 0)
     return pp_invalid(err, "%s has a header but no runs", path);
   if (table->count + table->unanswered_count + csv->row_count > PP_MAX_RUNS)
@@ -204,14 +204,22 @@ pp_status pp_run_table_open(pp_run_table *table, const char *path, const pp_csv 
   pp_run_file *file = &table->files[table->file_count++];
   file->record = json_object_get(record);
   file->path = strdup(path);
-  return file->path ? PP_OK : pp_out_of_memory(err);
+  if (!file->path)
+    return pp_out_of_memory(err);
+  PP_TRY_IN(pp_run_check_columns(csv, columns, &file->unread_columns, err), err, "%s:%d", path,
+            csv->header.line);
+  if (file->unread_columns.length > 0)
+    pp_result_warn(table->warnings, "%s has columns that are not read: %s", path,
+                   file->unread_columns.data);
+  return PP_OK;
 }
 
 pp_status pp_run_table_add(pp_run_table *table, const char *path, const pp_csv *csv,
                            json_object *record, pp_error *err) {
-  PP_TRY(pp_run_table_open(table, path, csv, record, err));
-  pp_run_file *file = &table->files[table->file_count - 1];
-  pp_run_check_columns(csv, path, table->warnings, &file->unread_columns);
+  const char *columns[PP_MOST_RUN_COLUMNS];
+  pp_training_columns(columns);
+  PP_TRY(pp_run_table_open(table, path, csv, columns, record, err));
+  const pp_run_file *file = &table->files[table->file_count - 1];
   for (const pp_csv_row *row = csv->rows; row < csv->rows + csv->row_count; row++) {
     pp_status status = add_row(table, path, (pp_run_row){.csv = csv, .row = row}, err);
     if (status != PP_OK && file->unread_columns.length > 0)

@@ -53,10 +53,10 @@ pp_status pp_run_table_add(pp_run_table *table, const char *path, const pp_csv *
 pp_status pp_run_table_add_file(pp_run_table *table, const char *path, pp_error *err);
 void pp_run_table_free(pp_run_table *table);
 
-/* For the reader of another kind of table, which adds no runs here. The first begins a file. The
- * second fails with PP_ERR_NO_ANSWER for a model that is declined. */
+/* For the reader of another kind of table, which adds no runs here. The first begins a file, which
+ * may have those `columns`. The second fails with PP_ERR_NO_ANSWER for a model that is declined. */
 pp_status pp_run_table_open(pp_run_table *table, const char *path, const pp_csv *csv,
-                            json_object *record, pp_error *err);
+                            const char *const *columns, json_object *record, pp_error *err);
 pp_status pp_run_table_model(pp_run_table *table, const char *path, const char *name,
                              const pp_model **out_model, int *out_shape_group, pp_error *err);
 pp_status pp_run_table_decline(pp_run_table *table, pp_label id, char grade, const char *reason,

@@ -9,8 +9,7 @@
  * nominal length, which is this share of the mean each way. */
 static const double usual_length_spread = 1.0 / 9;
 
-static const char *const own_columns[] = {"id",
-                                          "grade",
+static const char *const own_columns[] = {"grade",
                                           "model",
                                           "framework",
                                           "precision",
@@ -28,9 +27,6 @@ static const char *const own_columns[] = {"id",
                                           "tpot_stat",
                                           "p99_ttft_ms",
                                           "p99_tpot_ms",
-                                          "date",
-                                          "source",
-                                          "notes",
                                           NULL};
 
 bool pp_is_serving_table(const pp_csv *csv) {
@@ -252,24 +248,23 @@ static pp_status add_row(pp_serving_table *table, const char *path, pp_run_row f
   return status == PP_OK ? PP_OK : pp_fail(err, status, "%s", failure.message);
 }
 
-static void check_columns(const pp_csv *csv, const char *path, pp_result *warnings) {
-  for (int column = 0; (size_t)column < csv->header.cell_count; column++) {
-    const char *name = pp_csv_cell(csv, &csv->header, column);
-    bool is_known =
-        !*name || pp_field_find(pp_serving_fields, name) || pp_field_find(pp_hardware_fields, name);
-    for (const char *const *own = own_columns; *own; own++)
-      is_known |= pp_names_match(name, *own);
-    if (!is_known)
-      pp_result_warn(warnings, "%s: the column \"%.60s\" is not read", path, name);
-  }
+static void list_columns(const char **next) {
+  for (const char *const *own = own_columns; *own; own++)
+    *next++ = *own;
+  for (const pp_field *field = pp_hardware_fields; field->name; field++)
+    *next++ = field->name;
+  for (const pp_field *field = pp_serving_fields; field->name; field++)
+    *next++ = field->name;
+  *next = NULL;
 }
 
 pp_status pp_serving_table_add(pp_serving_table *table, const char *path, const pp_csv *csv,
                                json_object *record, pp_error *err) {
   if (table->count + csv->row_count > PP_MAX_RUNS)
     return pp_invalid(err, "%s: over the limit of %d runs", path, PP_MAX_RUNS);
-  PP_TRY(pp_run_table_open(&table->sources, path, csv, record, err));
-  check_columns(csv, path, table->sources.warnings);
+  const char *columns[PP_MOST_RUN_COLUMNS];
+  list_columns(columns);
+  PP_TRY(pp_run_table_open(&table->sources, path, csv, columns, record, err));
   for (const pp_csv_row *row = csv->rows; row < csv->rows + csv->row_count; row++)
     PP_TRY_IN(add_row(table, path, (pp_run_row){.csv = csv, .row = row}, err), err, "%s:%d", path,
               row->line);

@@ -45,9 +45,8 @@ static pp_status read_column(const pp_csv *table, const char *name, pp_lengths *
   int count_column = pp_csv_column(table, weights[0]);
   for (int column = 0; count_column < 0 && (size_t)column < table->header.cell_count; column++) {
     const char *other = pp_csv_cell(table, &table->header, column);
-    bool may_count = *other && pp_csv_meant_column(table, other, weights).text[0];
-    for (const char *const *weight = weights; *weight; weight++)
-      may_count |= pp_names_match(other, *weight);
+    bool may_count = *other && pp_csv_meant_column(table, other, weights).name;
+    may_count |= pp_name_position(other, weights) >= 0;
     if (may_count)
       return pp_invalid(err, "the column \"%.60s\" is not read; if it means \"count\", rename it",
                         other);

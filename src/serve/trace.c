@@ -36,10 +36,10 @@ static pp_status find_columns(const pp_csv *table, int columns[COLUMNS], pp_erro
     bool is_read = !*name;
     for (int which = 0; which < COLUMNS; which++)
       is_read |= columns[which] == column;
-    pp_label meant = is_read ? (pp_label){""} : pp_csv_meant_column(table, name, missing);
-    if (meant.text[0])
+    const char *meant = is_read ? NULL : pp_csv_meant_column(table, name, missing).name;
+    if (meant)
       return pp_invalid(err, "the column \"%.60s\" is not read; if it means \"%s\", rename it",
-                        name, meant.text);
+                        name, meant);
   }
   return columns[OUTPUT] >= 0 ? PP_OK : pp_invalid(err, "there is no column \"output\"");
 }

@@ -374,12 +374,6 @@ static void show_all(view *self) {
   if (self->board.count > 0)
     show_worst(&self->board, self->result);
   show_unanswered(self);
-  for (const pp_run_file *file = measured->table.files;
-       file < measured->table.files + measured->given_files; file++) {
-    if (file->unread_columns.length > 0)
-      pp_page_add(self->result, PP_ITEM_TEXT, "Columns of %s that are not read: %s.", file->path,
-                  file->unread_columns.data);
-  }
 }
 
 pp_status pp_show_validation(const pp_validation *validation, const char *grades, pp_result *result,

@@ -63,13 +63,15 @@ class Tables(InFolder):
             (READERS[0], "zipff", 2),
             (READERS[1], "owner", 0),
             (READERS[1], "cuont", 2),
-            (READERS[3], "remat_policy", 0),
+            (READERS[3], "remat_policy", 2),
+            (READERS[3], "lr_schedule", 0),
         ):
             header, *rows = clean.splitlines()
             text = "\n".join([f"{header},{column}", *(f"{row},2" for row in rows)])
             done = run(*command, self.write("table.csv", text))
             self.assertEqual(done.returncode, status, column)
-            self.assertIn(f'"{column}" is not read', done.stderr)
+            self.assertIn(f'"{column}"', done.stderr)
+            self.assertIn("not read", done.stderr)
 
     def test_utf16_without_its_mark_is_refused_with_the_cure(self):
         path = self.folder / "queue.csv"

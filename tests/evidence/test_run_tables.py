@@ -102,12 +102,23 @@ class Settings(Tables):
             self.assert_refused(expected, self.table({**TIMED, **cells}))
 
     def test_a_column_that_is_not_read_is_named(self):
-        for column, meant in (("Remat Policy", "remat"), ("grad_acum", "grad_accum")):
-            (warning,) = answer("validate", self.table({**TIMED, column: 2}))["warnings"]
-            self.assertIn(f'"{column}" is not read; if it means "{meant}"', warning)
-        done = run("validate", self.table({**TIMED, "mfu": 0.4, "seq_remark": "small"}))
-        self.assertEqual(done.stderr, "")
-        self.assertIn("not read: mfu, seq_remark", " ".join(done.stdout.split()))
+        for column, meant in (
+            ("Remat Policy", "remat"),
+            ("grad_acum", "grad-accum"),
+            ("ici_tp_parallelism", "tp"),
+            ("percision", "precision"),
+        ):
+            self.assert_refused(
+                f'"{column}" is not read; if it means "{meant}"', self.table({**TIMED, column: 2})
+            )
+        usual = dict.fromkeys(("seed", "loss", "link", "note", "run_id", "zone", "owner"), 2)
+        self.assertEqual(
+            answer("validate", self.table({**TIMED, **usual}))["runs"],
+            answer("validate", self.table(TIMED))["runs"],
+        )
+        table = self.table({**TIMED, "mfu": 0.4, "seq_remark": "small"})
+        (warning,) = answer("validate", table)["warnings"]
+        self.assertIn('not read: "mfu", "seq_remark"', warning)
 
 
 class Outcomes(Tables):
