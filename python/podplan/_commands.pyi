@@ -790,10 +790,9 @@ def goodput(
     topology: str | Sequence[int] | None = None,
     twisted: bool | None = False,
     chip_file: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
-    node_size: float | str | None = None,
-    node_link: float | str | None = None,
     host_availability: float | str | None = None,
     no_ocs: bool | None = False,
+    node_size: float | str | None = None,
     seed: float | str | None = None,
     days: float | str | None = None,
     policy: str | None = None,
@@ -819,10 +818,9 @@ def goodput(
         topology: the slice's shape
         twisted: wire the slice as a twisted torus
         chip_file: add a chip, or change one's figures
-        node_size: GPUs on one NVLink domain (default 8, and 72 for gb200)
-        node_link: a node's bandwidth to the others, such as 3200Gbps
         host_availability: the share of time that a host is up: 0.99, 99 or 99% (default 99.9%)
         no_ocs: wire the pod statically, with slices in fixed places
+        node_size: GPUs on one NVLink domain (default 8, and 72 for gb200)
         seed: of the sampled figures (default 1)
         days: its length on the calendar
         policy: after a failure: wait, swap (the default) or carry-on

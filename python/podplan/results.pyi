@@ -978,6 +978,7 @@ class TopologyResult(Result):
     bisection_links: int
     chips: int
     diameter: int
+    diameter_seconds: float
     links: int
     mean_hops: float
     network: TopologyNetwork

@@ -109,6 +109,7 @@ static void review_input(const pp_review *review) {
 
 void pp_review_gpus(const pp_review *review) {
   review_input(review);
+  pp_review_padding(review, "# pack examples into full sequences in the data loader");
   review_layout(review);
   review_switches(review);
 }

@@ -1,14 +1,21 @@
-/* Flags that were given and change nothing. */
+/* Flags of a training job that were given and can change nothing.
+ *
+ * One that asks for what the question lacks is refused. Two kinds only get a warning, since scripts
+ * rightly keep them: a circumstance, such as a price or a failure rate, and a flag whose companion
+ * is given with a value that leaves it idle, as --pp 1 is at one end of a sweep. */
 #ifndef PP_ADVICE_IDLE_FLAGS_H
 #define PP_ADVICE_IDLE_FLAGS_H
 
-#include "advice/spelling.h"
+#include "train/comparison.h"
+#include "train/task.h"
 
-/* Warns of each, and of what it needs. `has_length` is whether the run's length is known. */
-void pp_warn_of_idle_flags(const pp_spec *typed, const pp_setup *setup, bool has_length,
-                           pp_result *result);
+/* The layout is the plan of an estimate, or the choices of a search, in which a size of 0 is open,
+ * and so may the slice's shape and chip be. */
+pp_status pp_check_idle_flags(const pp_task *task, const pp_job *job, const pp_layout *layout,
+                              pp_result *result, pp_error *err);
 
-/* The same for a price, on a slice that was given. */
-void pp_warn_of_idle_price(const pp_chip *chip, bool has_length, pp_result *result);
+pp_status pp_check_idle_in_comparison(const pp_comparison *all, const pp_comparison_spec *typed,
+                                      const pp_hardware_spec *hardware, pp_result *result,
+                                      pp_error *err);
 
 #endif

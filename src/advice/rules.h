@@ -41,6 +41,7 @@ void pp_review_shortage(const pp_review *review, const pp_choices *choices);
 
 /* The groups of rules, a file each. */
 void pp_review_sharding(const pp_review *review);
+void pp_review_padding(const pp_review *review, const char *fix);
 void pp_review_shapes(const pp_review *review);
 void pp_review_kernels(const pp_review *review);
 void pp_review_tuning(const pp_review *review);

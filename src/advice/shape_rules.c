@@ -78,22 +78,27 @@ static void review_sequence(const pp_review *review) {
                       .text);
 }
 
-static void review_lengths(const pp_review *review) {
+void pp_review_padding(const pp_review *review, const char *fix) {
   const pp_job *job = review->setup.job;
-  if (pp_model_reads_images(job->model))
-    return;
   /* Packed, the same real tokens take fewer steps of the same shape. */
   double padding = job->mean_tokens > 0 ? 1 - job->mean_tokens / job->seq : 0;
   if (padding >= 0.05)
     pp_advise(
         review->advice,
         (pp_advice){.rule = "bucketing",
-                    .fix = "packing=true",
+                    .fix = fix,
                     .changes_training = true,
                     .gain_seconds = padding * review->setup.candidate->estimate.time.seconds},
         "%s of each sequence is padding. Pack examples together, or pad to a few fixed lengths.",
         pp_format_percent(padding).text);
-  else if (job->mean_tokens == 0 && job->seq % PP_LANES != 0)
+}
+
+static void review_lengths(const pp_review *review) {
+  const pp_job *job = review->setup.job;
+  if (pp_model_reads_images(job->model))
+    return;
+  pp_review_padding(review, "packing=true");
+  if (job->mean_tokens == 0 && job->seq % PP_LANES != 0)
     pp_advise(
         review->advice,
         (pp_advice){.rule = "bucketing", .fix = "packing=true", .gain_seconds = PP_GAIN_UNKNOWN},

@@ -48,8 +48,6 @@ static pp_status read_root(question *self, pp_error *err) {
 
 static pp_status read_workload(question *self, pp_error *err) {
   const char *name = pp_request_text(self->request, "workload");
-  if (!name && pp_request_text(self->request, "grad-dtype"))
-    return pp_invalid(err, "--grad-dtype goes with --workload");
   if (!name && self->job.bytes == 0)
     return pp_invalid(
         err, "give the size of each chip's buffer, such as --bytes 100MB, or a --workload");
@@ -83,12 +81,6 @@ static pp_status build(question *self, pp_error *err) {
 
 /* Network options beside --check must agree with the file, and faults add to the file's. */
 static pp_status read_checked_network(question *self, const char *path, pp_error *err) {
-  static const char *const own[] = {"algorithm", "collective", "root", "workload", "grad-dtype"};
-  for (size_t i = 0; i < PP_COUNT(own); i++) {
-    if (pp_request_text(self->request, own[i]))
-      return pp_invalid(err, "--%s does not go with --check, which takes a schedule as it is",
-                        own[i]);
-  }
   pp_network *network = &self->network, given = {0};
   PP_TRY(pp_schedule_read(path, network, &self->solution.schedule, err));
   if (!pp_names_a_network(self->request)) {
@@ -192,6 +184,16 @@ static const pp_option_group collective_options = {
         {0},
     }};
 
+static const pp_flag_rule rules[] = {
+    {"algorithm|collective|root|workload|grad-dtype", .excludes = "check",
+     .why = "it takes a schedule as it is"},
+    {"grad-dtype", .needs = "workload", .why = "--workload"},
+    {"pipelining|link-bandwidth|link-latency", .needs = "bytes|workload",
+     .why = "a size to time: --bytes or --workload"},
+    {"wrap|twisted", .needs = "mesh|torus|slice|chips|topology", .why = "a --mesh or --torus"},
+    {0},
+};
+
 const pp_command pp_allreduce_command = {
     .name = "allreduce",
     .summary = "Build, verify and time a collective on a network with dead chips and links",
@@ -202,6 +204,7 @@ const pp_command pp_allreduce_command = {
                "rings are Kumar and Jouppi's.",
     .groups = (const pp_option_group *const[]){&collective_options, &pp_network_options,
                                                &pp_fault_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){
             "podplan allreduce --mesh 32x32 --dead 4x2@6,8 --bytes 1GB",

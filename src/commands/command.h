@@ -19,6 +19,14 @@ typedef struct {
   const pp_option *options; /* Ends with a NULL name. */
 } pp_option_group;
 
+/* When flags have no effect. Each list of flags is written "queue|random-jobs". */
+typedef struct {
+  const char *flags;
+  const char *needs;    /* Without any of these; `why` then says what is lacking. */
+  const char *excludes; /* Or with any of these; `why` then gives the reason. */
+  const char *why;
+} pp_flag_rule;
+
 typedef struct {
   const char *name;
   const char *summary;   /* One line. */
@@ -27,6 +35,7 @@ typedef struct {
   size_t fewest_arguments, most_arguments;
   const pp_option_group *const *groups; /* Ends with NULL. */
   const char *const *examples;          /* Ends with NULL. A test runs them. */
+  const pp_flag_rule *rules;            /* Optional. Ends with NULL flags. */
   const pp_chart *charts;               /* Optional. */
   /* With PP_ERR_NO_ANSWER, a result that holds a page is passed on to the caller. */
   pp_status (*run)(const pp_request *request, pp_result *result, pp_error *err);
@@ -43,6 +52,8 @@ size_t pp_request_arguments(const pp_request *request, const char **out_argument
 const char *pp_request_text(const pp_request *request, const char *name);
 /* The same for an option that repeats; NULL past its last value. */
 const char *pp_request_nth_text(const pp_request *request, const char *name, size_t index);
+
+pp_status pp_check_flag_rules(const pp_request *request, const pp_flag_rule *rules, pp_error *err);
 
 /* Fails early if the file of the option `name` cannot be written, or is one that the request reads.
  */

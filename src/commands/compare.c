@@ -1,5 +1,6 @@
 /* podplan compare: a whole job's time, money and energy on a CPU, on TPUs and on GPUs. */
 #include "views/compare.h"
+#include "advice/idle_flags.h"
 #include "commands/hardware_options.h"
 #include "commands/job_options.h"
 #include "views/charts.h"
@@ -34,6 +35,8 @@ static pp_status compare(const pp_request *request, pp_comparison *all, pp_resul
                          pp_error *err) {
   pp_comparison_spec spec = {0};
   PP_TRY(pp_request_fill(request, pp_comparison_fields, &spec, err));
+  pp_hardware_spec hardware = {0};
+  PP_TRY(pp_request_fill(request, pp_hardware_fields, &hardware, err));
   PP_TRY(pp_read_catalogue_with_gpus(request, &all->catalogue, err));
   PP_TRY(pp_read_calibration(request, result, &all->calibration, err));
   PP_TRY(pp_widths_parse(pp_request_argument(request, 0), &all->widths, err));
@@ -47,6 +50,7 @@ static pp_status compare(const pp_request *request, pp_comparison *all, pp_resul
     PP_TRY(pp_comparison_add(all, &spec, names, result, err));
   if (all->count == 0)
     PP_TRY(pp_comparison_add(all, &spec, DEFAULT_MACHINES, result, err));
+  PP_TRY(pp_check_idle_in_comparison(all, &spec, &hardware, result, err));
   return pp_show_comparison(all, result, err);
 }
 

@@ -74,6 +74,8 @@ static pp_status answer(const pp_request *request, question *self, pp_pool *pool
   if (job->batch < pp_slice_total_devices(&job->slice))
     pp_result_warn(result, "--batch is over all %d devices, so some have no example",
                    pp_slice_total_devices(&job->slice));
+  if (!job->overlap && self->model.dense.count == 0 && job->dense_seconds == 0)
+    pp_result_warn(result, "--no-overlap has no effect without dense layers");
   PP_TRY(pp_review_embed(job, estimates, shown, advice, err));
   pp_show_embed(job, estimates, shown, result);
   pp_advice_put(advice, result->values);

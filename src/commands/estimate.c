@@ -44,14 +44,12 @@ static pp_status predict(const pp_request *request, prediction *self, pp_result 
   PP_TRY(pp_task_read(request, task, &self->sampler, result, err));
   PP_TRY(pp_task_read_slice(request, task, result, err));
   PP_TRY(pp_default_plan(&task->job, &task->choices, plan, err));
+  PP_TRY(pp_check_idle_flags(task, &task->job, &plan->layout, result, err));
   self->candidate.estimate = pp_estimate_plan(&task->job, plan);
   pp_setup setup = {&task->job, &self->candidate};
   pp_put_estimate_figures(&setup, task->tokens, result->values);
   warn_of_shared_sequences(&task->choices.plan.layout, &plan->layout, result);
   pp_warn_about(&setup, result);
-  pp_warn_of_idle_flags(&task->spec, &setup, task->tokens > 0, result);
-  if (pp_request_text(request, "price"))
-    pp_warn_of_idle_price(plan->layout.slice.chip, task->tokens > 0, result);
   return pp_export_plan(request, &setup, task->tokens, result, err);
 }
 

@@ -3,14 +3,6 @@
 const pp_option_group pp_fault_options = {PP_FAULTS_TITLE,
                                           (const pp_option[]){PP_FAULT_OPTIONS, {0}}};
 
-bool pp_names_faults(const pp_request *request) {
-  for (const pp_option *option = pp_fault_options.options; option->name; option++) {
-    if (pp_request_text(request, option->name))
-      return true;
-  }
-  return false;
-}
-
 pp_status pp_read_fault_list(const pp_request *request, pp_fault_list *list, pp_error *err) {
   const char *text;
   for (int flag = 0; pp_fault_flags[flag]; flag++) {

@@ -16,7 +16,6 @@
 
 extern const pp_option_group pp_fault_options;
 
-bool pp_names_faults(const pp_request *request);
 /* The list borrows from the request. The caller frees it, even after a failure. */
 pp_status pp_read_fault_list(const pp_request *request, pp_fault_list *list, pp_error *err);
 pp_status pp_read_faults(const pp_request *request, pp_network *network, pp_result *result,

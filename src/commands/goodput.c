@@ -12,6 +12,7 @@ static const pp_option_group pod_options = {
                     "(default 99.9%)",
                     false},
                    {"no-ocs", NULL, "wire the pod statically, with slices in fixed places", false},
+                   PP_NODE_SIZE_OPTION,
                    {"seed", "N", "of the sampled figures (default 1)", false},
                    {0},
                }};
@@ -41,15 +42,9 @@ static pp_status run(const pp_request *request, pp_result *result, pp_error *err
   PP_TRY(pp_read_slice(request, &catalogue, result, &slice, err));
   PP_TRY(pp_request_fill(request, pp_reliability_fields, &spec.reliability, err));
   PP_TRY(pp_request_fill(request, pp_long_run_fields, &spec, err));
-  PP_TRY(pp_long_run_resolve(&spec, &slice, &long_run, err));
+  PP_TRY(pp_long_run_resolve(&spec, &slice, result, &long_run, err));
   PP_TRY(pp_request_choice(request, "policy", pp_policy_names, &chosen, err));
   PP_TRY(pp_request_quantity(request, "days", PP_UNIT_DAYS, 1e-6, 1e6, &days, err));
-  static const char *const need_days[] = {"checkpoint-seconds", "preemptions-per-day", "policy"};
-  for (size_t i = 0; days == 0 && i < PP_COUNT(need_days); i++) {
-    if (pp_request_text(request, need_days[i]))
-      return pp_invalid(err, "--%s is about a long run; give its length, such as --days 30",
-                        need_days[i]);
-  }
   pp_show_goodput(&long_run, result);
   if (days > 0) {
     pp_policy_outcome outcomes[PP_POLICY_COUNT];
@@ -61,6 +56,15 @@ static pp_status run(const pp_request *request, pp_result *result, pp_error *err
   return PP_OK;
 }
 
+static const pp_flag_rule rules[] = {
+    {"slices|policy|spares|checkpoint-interval|allreduce-share|checkpoint-seconds|"
+     "restart-seconds|preemptions-per-day|cable-failures-per-day|switch-failures-per-day",
+     .needs = "days", .why = "a long run's length, such as --days 30"},
+    {"host-failures-per-day", .needs = "days|repair-seconds",
+     .why = "--repair-seconds, or a long run's --days"},
+    {0},
+};
+
 const pp_command pp_goodput_command = {
     .name = "goodput",
     .summary = "What failures leave of a pod and of a long run, and when to checkpoint",
@@ -68,9 +72,9 @@ const pp_command pp_goodput_command = {
     .details = "Goodput is the share of a pod's chips that can run slices of the given size. With "
                "--days it adds the interruptions of a run, the best checkpoint interval, and the "
                "useful share of time under each policy. All are predictions from failure rates.",
-    .groups =
-        (const pp_option_group *const[]){&pp_hardware_options, &pp_cluster_options, &pod_options,
-                                         &run_options, &pp_reliability_options, NULL},
+    .groups = (const pp_option_group *const[]){&pp_hardware_options, &pod_options, &run_options,
+                                               &pp_reliability_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){"podplan goodput --chip v4 --chips 1024 --host-availability 99%",
                               "podplan goodput --slice v5p-4096 --days 30 --checkpoint-seconds 60",

@@ -18,7 +18,7 @@ const pp_option_group pp_hardware_options = {
 const pp_option_group pp_cluster_options = {
     "GPU clusters: --chip a100-40gb, a100-80gb, h100, h100-96gb, h200, b200 or gb200, with --chips",
     (const pp_option[]){
-        {"node-size", "N", "GPUs on one NVLink domain (default 8, and 72 for gb200)", false},
+        PP_NODE_SIZE_OPTION,
         {"node-link", "RATE", "a node's bandwidth to the others, such as 3200Gbps", false},
         {0},
     }};

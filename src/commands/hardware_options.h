@@ -15,6 +15,9 @@ extern const pp_option_group pp_hardware_options;
 #define PP_PRICE_OPTION                                                                            \
   { "price", "[CHIP=]DOLLARS", "of a chip-hour: 2.1, or v6e=1.2,v5p=2 (default: on demand)", true }
 
+#define PP_NODE_SIZE_OPTION                                                                        \
+  { "node-size", "N", "GPUs on one NVLink domain (default 8, and 72 for gb200)", false }
+
 /* The built-in chips, then each --chip-file, then --price. */
 pp_status pp_read_catalogue(const pp_request *request, pp_catalogue *out_catalogue, pp_error *err);
 

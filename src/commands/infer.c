@@ -81,8 +81,6 @@ static pp_status read_spec(const pp_request *request, holdings *held, pp_serving
   PP_TRY(pp_request_fill(request, pp_hardware_fields, &spec->hardware, err));
   PP_TRY(pp_request_fill(request, pp_serving_fields, spec, err));
   const char *lengths = pp_request_text(request, "lengths");
-  if (!lengths && pp_request_text(request, "buckets"))
-    return pp_invalid(err, "--buckets needs the requests' --lengths FILE");
   if (lengths) {
     PP_TRY(pp_lengths_read(lengths, &held->lengths, err));
     spec->prompts = &held->lengths;
@@ -179,6 +177,13 @@ static pp_status run_infer(const pp_request *request, pp_result *result, pp_erro
   return status;
 }
 
+static const pp_flag_rule rules[] = {
+    {"buckets", .needs = "lengths", .why = "the requests' --lengths FILE"},
+    {"twisted", .needs = "slice|chips|topology",
+     .why = "a slice to twist, such as --slice v5p-256"},
+    {0},
+};
+
 const pp_command pp_infer_command = {
     .name = "infer",
     .summary = "Predict the latency and cost of serving a model, or find its cheapest deployment",
@@ -193,6 +198,7 @@ const pp_command pp_infer_command = {
     .groups =
         (const pp_option_group *const[]){&pp_hardware_options, &pp_cluster_options, &load_options,
                                          &server_options, &batch_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){
             "podplan infer qwen3-32b --rate 20 --prompt 2000 --output 300 --max-ttft 1s "

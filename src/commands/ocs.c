@@ -55,6 +55,8 @@ static pp_status optimize(const pp_request *request, pp_wired_slice *wired, cons
     PP_TRY(pp_read_spec(request, &asked.spec, err));
   if (asked.routes_path)
     PP_TRY(pp_request_check_output(request, "routes", asked.routes_path, err));
+  if (pp_request_text(request, "twisted"))
+    pp_result_warn(result, "--twisted has no effect: the gain is over the better of both tori");
   return pp_view_rewiring(wired, dead, &asked, result, err);
 }
 
@@ -117,10 +119,6 @@ static pp_status run(const pp_request *request, pp_result *result, pp_error *err
   int goal = -1;
   PP_TRY(pp_request_choice(request, "optimize", (const char *const[]){"all-to-all", NULL}, &goal,
                            err));
-  for (const pp_option *option = rewiring_options.options; option->name; option++) {
-    if (pp_request_text(request, option->name) && (goal < 0 || has_queue))
-      return pp_invalid(err, "--%s goes with --optimize all-to-all, on a slice", option->name);
-  }
   if (goal >= 0 && slice.shape.axis_count == 0)
     PP_TRY(pp_shape_of_healthy_cubes(slice.chip, &pod, &slice.shape, err));
   if (has_queue == (slice.shape.axis_count > 0))
@@ -128,8 +126,6 @@ static pp_status run(const pp_request *request, pp_result *result, pp_error *err
                            "--random-jobs 1000)");
   if (!has_queue)
     return answer_slice(request, &slice, &pod, result, err);
-  if (pp_request_text(request, "swap") || pp_request_text(request, "dead-switch"))
-    return pp_invalid(err, "--swap and --dead-switch go with a slice; a queue takes --dead-cube");
   pp_queue_study *found = calloc(1, sizeof *found);
   if (!found)
     return pp_out_of_memory(err);
@@ -172,6 +168,18 @@ static const pp_option_group queue_options = {
         {0},
     }};
 
+static const pp_flag_rule rules[] = {
+    {"optimize|swap|dead-switch|twisted|infiniband", .excludes = "queue|random-jobs",
+     .why = "it is about one slice"},
+    {"routes|tables|model|batch|seq|ep", .needs = "optimize", .why = "--optimize all-to-all"},
+    {"batch", .needs = "tables|model", .why = "--tables or --model"},
+    {"seq|ep", .needs = "model", .why = "--model"},
+    {"infiniband", .excludes = "optimize", .why = "the search compares optical wirings alone"},
+    {"window", .needs = "queue|random-jobs", .why = "--queue or --random-jobs"},
+    {"seed", .needs = "random-jobs", .why = "--random-jobs"},
+    {0},
+};
+
 const pp_command pp_ocs_command = {
     .name = "ocs",
     .summary = "Wire a slice from a pod's healthy cubes, through its optical switches",
@@ -182,6 +190,7 @@ const pp_command pp_ocs_command = {
                "utilisation with that of a statically wired one. All figures are computed.",
     .groups = (const pp_option_group *const[]){&slice_options, &rewiring_options, &failure_options,
                                                &queue_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){"podplan ocs --torus 4x4x8 --twisted --dead-cube 0",
                               "podplan ocs --slice v5p-1024 --swap 3 --dead-switch 20",

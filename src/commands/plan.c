@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "commands/damage_options.h"
 #include "commands/export_options.h"
-#include "commands/fault_options.h"
 #include "commands/hardware_options.h"
 #include "commands/job_options.h"
 #include "commands/reliability_options.h"
@@ -54,8 +53,6 @@ static pp_status check_limits(const pp_request *request, const pp_task *task, co
   double days = INFINITY, budget = INFINITY;
   PP_TRY(pp_request_quantity(request, "days", PP_UNIT_DAYS, 1e-6, 1e6, &days, err));
   PP_TRY(pp_request_quantity(request, "budget", PP_UNIT_DOLLARS, 0.01, 1e15, &budget, err));
-  if (task->tokens == 0 && (isfinite(days) || isfinite(budget)))
-    return pp_invalid(err, "--days and --budget need the run's length: --tokens N");
   if (isfinite(budget))
     PP_TRY(pp_require_price(best->candidate->plan.layout.slice.chip, err));
   pp_figures figures = pp_figures_of(best, task->tokens);
@@ -73,6 +70,7 @@ static pp_status plan_slice(const pp_request *request, pp_task *task, pp_candida
                             pp_setup *setups, pp_result *result, pp_error *err) {
   PP_TRY(pp_task_read_slice(request, task, result, err));
   task->job.tuning = pp_framework_tuning(&task->job, task->choices.plan.layout.slice.chip);
+  PP_TRY(pp_check_idle_flags(task, &task->job, &task->choices.plan.layout, result, err));
   for (int axis = 0; axis < PP_MESH_AXES; axis++) {
     if (task->choices.plan.layout.mesh[axis] > 0)
       PP_TRY(pp_check_axis(&task->job, pp_slice_total_devices(&task->choices.plan.layout.slice),
@@ -93,10 +91,6 @@ static pp_status plan_slice(const pp_request *request, pp_task *task, pp_candida
   if (status == PP_OK)
     status = pp_export_plan(request, setups, task->tokens, result, err);
   pp_show_plans(task, &plans, result);
-  if (pp_request_text(request, "price"))
-    pp_warn_of_idle_price(best->plan.layout.slice.chip, task->tokens > 0, result);
-  if (pp_request_text(request, "max-chips"))
-    pp_result_warn(result, "--max-chips has no effect on a slice that is given");
   return status;
 }
 
@@ -104,9 +98,6 @@ static pp_status plan(const pp_request *request, pp_task *task, pp_result *resul
   PP_TRY(pp_check_export(request, err));
   task->wants_details = pp_request_text(request, "details");
   PP_TRY(read_search_options(request, &task->search, err));
-  if (!pp_names_a_slice(request) &&
-      (pp_names_faults(request) || pp_request_text(request, "algorithm")))
-    return pp_invalid(err, "faults are places in one slice; name it, such as --slice v5p-256");
   if (!pp_names_a_slice(request))
     return pp_plan_fleet(request, task, result, err);
   pp_candidate *best = calloc((size_t)task->search.top, sizeof *best);
@@ -129,6 +120,14 @@ static pp_status run_plan(const pp_request *request, pp_result *result, pp_error
   return status;
 }
 
+static const pp_flag_rule rules[] = {
+    {"days|budget", .needs = "tokens", .why = "the run's length, --tokens N"},
+    {"dead|dead-link|slow-link|faults|algorithm", .needs = "slice|chips|topology",
+     .why = "one slice to be in, such as --slice v5p-256"},
+    {"max-chips", .excludes = "slice|chips|topology", .why = "it limits the search for a slice"},
+    {0},
+};
+
 const pp_command pp_plan_command = {
     .name = "plan",
     .summary = "Find the fastest way to train a model on a slice, or the cheapest slice",
@@ -144,6 +143,7 @@ const pp_command pp_plan_command = {
             &pp_hardware_options, &pp_job_options, &pp_plan_options, &pp_tuning_options,
             &pp_cluster_options, &pp_gpu_options, &pp_run_options, &pp_reliability_options,
             &search_options, &pp_host_options, &pp_damage_options, &pp_export_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){
             "podplan plan llama3.1-70b --slice v5p-256 --seq 8k --batch 512 --tokens 1T",

@@ -1,5 +1,6 @@
 /* podplan plan without a slice: the cheapest slices that do the job, or the smallest that fit it.
  */
+#include "advice/idle_flags.h"
 #include "base/format.h"
 #include "base/parallel.h"
 #include "commands/export_options.h"
@@ -34,8 +35,6 @@ static pp_status read_limits(const pp_request *request, const pp_task *task,
         err, "name the hardware (--slice v5p-256), or let plan choose it: --chip v6e for the "
              "smallest slice that fits, or --tokens N with --days D or --budget DOLLARS for the "
              "cheapest");
-  if (limits->goal == PP_WANTS_CHEAPEST && task->tokens == 0)
-    return pp_invalid(err, "--days and --budget need the run's length: --tokens N");
   if (pp_request_text(request, "per-device-batch"))
     return pp_invalid(
         err,
@@ -115,6 +114,9 @@ static pp_status search_chips(const pp_request *request, const pp_task *task,
       pp_result_warn(warnings, "%s", pp_chip_order_obstacle(chip).text);
     PP_TRY(pp_spec_choices(&spec, &choices, err));
     PP_TRY(read_job_for(task, &spec, chip, result, &job, err));
+    pp_layout open = choices.plan.layout;
+    open.slice.chip = names && !strchr(names, ',') ? chip : NULL;
+    PP_TRY(pp_check_idle_flags(task, &job, &open, result, err));
     PP_TRY(pp_fleet_add_chip(fleet, &job, chip, &choices, limits, &task->search, err));
     result = NULL;
   }

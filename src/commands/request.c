@@ -140,6 +140,7 @@ pp_status pp_run(const pp_request *request, pp_result **out_result, pp_error *er
   if (command->fewest_arguments > 0 && !pp_request_argument(request, command->fewest_arguments - 1))
     return pp_invalid(err, "%s needs %s; for example: %s", command->name, command->arguments,
                       command->examples[0]);
+  PP_TRY(pp_check_flag_rules(request, command->rules, err));
   pp_result *result = pp_result_create();
   if (!result)
     return pp_out_of_memory(err);

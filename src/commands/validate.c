@@ -51,8 +51,6 @@ static pp_status validate(const pp_request *request, pp_measurements *measured,
   pp_validation_method method = {.holds_out = pp_request_text(request, "cross-validate"),
                                  .fits = fit_path,
                                  .from_priors = pp_request_text(request, "from-priors")};
-  if (method.from_priors && !method.fits && !method.holds_out)
-    return pp_invalid(err, "--from-priors goes with --fit FILE");
   if (fit_path)
     PP_TRY(pp_request_check_output(request, "fit", fit_path, err));
   const char *paths[MOST_TABLES];
@@ -90,6 +88,11 @@ static pp_status run_validate(const pp_request *request, pp_result *result, pp_e
   return status;
 }
 
+static const pp_flag_rule rules[] = {
+    {"from-priors", .needs = "fit|cross-validate", .why = "--fit FILE or --cross-validate"},
+    {0},
+};
+
 const pp_command pp_validate_command = {
     .name = "validate",
     .summary = "Compare predictions with measured runs, or calibrate on them",
@@ -103,6 +106,7 @@ const pp_command pp_validate_command = {
     .fewest_arguments = 1,
     .most_arguments = MOST_TABLES,
     .groups = (const pp_option_group *const[]){&validate_options, NULL},
+    .rules = rules,
     .examples =
         (const char *const[]){"podplan validate data/runs/training.csv --grades AB",
                               "podplan validate data/runs/memory.csv --fit mine.json", NULL},

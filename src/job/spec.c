@@ -184,16 +184,10 @@ static pp_tuning resolve_tuning(const pp_spec *spec) {
   return tuning;
 }
 
-static void resolve_experts(const pp_spec *spec, pp_result *warnings, pp_job *job) {
-  job->capacity_factor = pp_number_or(spec->capacity_factor, 0);
-  job->expert_imbalance = pp_number_or(spec->expert_imbalance, 1);
-  if (pp_model_routed_experts(job->model) > 0)
-    return;
-  if (job->capacity_factor > 0 || job->expert_imbalance > 1)
-    pp_result_warn(warnings,
-                   "this model has no experts, so their capacity and imbalance are ignored");
-  job->capacity_factor = 0;
-  job->expert_imbalance = 1;
+static void resolve_experts(const pp_spec *spec, pp_job *job) {
+  bool has_experts = pp_model_routed_experts(job->model) > 0;
+  job->capacity_factor = has_experts ? pp_number_or(spec->capacity_factor, 0) : 0;
+  job->expert_imbalance = has_experts ? pp_number_or(spec->expert_imbalance, 1) : 1;
 }
 
 static pp_status resolve_hosts(const pp_spec *spec, const pp_chip *chip, pp_result *warnings,
@@ -228,7 +222,7 @@ pp_status pp_spec_job(const pp_spec *spec, const pp_spec_context *context, const
   PP_TRY(resolve_images(spec, &job, err));
   PP_TRY(resolve_batch(spec, slice, context->warnings, &job, err));
   PP_TRY(resolve_numerics(spec, &job, err));
-  resolve_experts(spec, context->warnings, &job);
+  resolve_experts(spec, &job);
   PP_TRY(resolve_hosts(spec, slice->chip, context->warnings, &job, err));
   if (pp_chip_is_gpu(slice->chip))
     pp_spec_gpu_job(spec, &job);

@@ -63,10 +63,13 @@ static pp_status complete_hosts(const pp_long_run_spec *spec, pp_long_run *run, 
 }
 
 pp_status pp_long_run_resolve(const pp_long_run_spec *spec, const pp_slice *slice,
-                              pp_long_run *out_run, pp_error *err) {
+                              pp_result *warnings, pp_long_run *out_run, pp_error *err) {
   if (pp_chip_is_gpu(slice->chip) && spec->is_static)
     return pp_invalid(err,
                       "--no-ocs is for TPUs; in a cluster of %s any host can stand in for another",
+                      slice->chip->name);
+  if (pp_chip_is_gpu(slice->chip) && spec->allreduce_share.is_set)
+    return pp_invalid(err, "--allreduce-share is for TPUs; a lost %s leaves no hole to go round",
                       slice->chip->name);
   PP_TRY(pp_reliability_check_kind(&spec->reliability, slice->chip, err));
   *out_run = (pp_long_run){
@@ -80,5 +83,7 @@ pp_status pp_long_run_resolve(const pp_long_run_spec *spec, const pp_slice *slic
       .allreduce_share = pp_number_or(spec->allreduce_share, default_allreduce_share),
       .seed = (uint64_t)pp_int_or(spec->seed, 1),
   };
+  if (spec->reliability.switch_failures_per_day.is_set && !out_run->switched)
+    pp_result_warn(warnings, "--switch-failures-per-day has no effect without optical switches");
   return complete_hosts(spec, out_run, err);
 }

@@ -2,6 +2,7 @@
 #ifndef PP_RELIABILITY_LONG_RUN_SPEC_H
 #define PP_RELIABILITY_LONG_RUN_SPEC_H
 
+#include "base/result.h"
 #include "reliability/policy.h"
 
 /* Zeroed, everything is unset. */
@@ -17,6 +18,6 @@ typedef struct {
 extern const pp_field pp_long_run_fields[];
 
 pp_status pp_long_run_resolve(const pp_long_run_spec *spec, const pp_slice *slice,
-                              pp_long_run *out_run, pp_error *err);
+                              pp_result *warnings, pp_long_run *out_run, pp_error *err);
 
 #endif

@@ -320,8 +320,10 @@ static pp_status list_layouts(search *self, pp_error *err) {
   if (named)
     PP_TRY(pp_require_price(named, err));
   for (const pp_chip *chip = catalogue->chips; chip < catalogue->chips + catalogue->count; chip++) {
-    if (named ? chip == named : pp_vllm_support_of(chip) != PP_VLLM_UNLISTED)
-      PP_TRY(add_chip(self, chip, err));
+    if (named ? chip != named : pp_vllm_support_of(chip) == PP_VLLM_UNLISTED)
+      continue;
+    PP_TRY(pp_hardware_check_kind(&self->spec->hardware, chip, err));
+    PP_TRY(add_chip(self, chip, err));
   }
   if (self->layout_count == 0)
     return pp_invalid(err,

@@ -1,6 +1,5 @@
 #include "views/plan.h"
 
-#include "advice/idle_flags.h"
 #include "base/format.h"
 #include "views/launch.h"
 #include "views/memory.h"
@@ -158,7 +157,6 @@ static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_a
   pp_advice_put(advice, result->values);
   pp_put_plan_roofline(result->values, best->job, &best->candidate->plan.layout);
   pp_warn_about(best, result);
-  pp_warn_of_idle_flags(&task->spec, best, task->tokens > 0, result);
 }
 
 void pp_show_plans(const pp_task *task, const pp_plan_list *plans, pp_result *result) {

@@ -33,7 +33,9 @@ static void show_figures(const pp_network *network, const pp_network_survey *fou
   json_object *values = result->values;
   pp_put_number(values, "chips", chips);
   pp_put_number(values, "links", cables);
+  double diameter_seconds = found->distances.diameter * network->hop_seconds;
   pp_put_number(values, "diameter", found->distances.diameter);
+  pp_put_number(values, "diameter_seconds", diameter_seconds);
   pp_put_number(values, "mean_hops", found->mean_hops);
   pp_put_number(values, "bisection_links", found->bisection_links);
   pp_put_number(values, "all_to_all_bytes_per_second_per_chip", rate);
@@ -47,7 +49,8 @@ static void show_figures(const pp_network *network, const pp_network_survey *fou
               pp_network_label(network).text, pp_format_digits(chips).text, chips > 1 ? "s" : "",
               pp_format_digits(cables).text, cables == 1 ? "" : "s",
               pp_format_bandwidth(network->link_bytes_per_second).text);
-  pp_page_fact(result, "diameter", "%d hops", found->distances.diameter);
+  pp_page_fact(result, "diameter", "%d hops, which take %s", found->distances.diameter,
+               pp_format_seconds(diameter_seconds).text);
   pp_page_fact(result, "mean distance", "%.2f hops", found->mean_hops);
   pp_page_fact(result, "bisection", "%d links", found->bisection_links);
   pp_label note = pp_label_printf("with balanced routes; no routing exceeds %s",

@@ -82,32 +82,3 @@ class Suggestions(unittest.TestCase):
             found = re.search(r"the nearest is ([-\w.]*\w)", done.stderr)
             self.assertEqual((done.returncode, found and found[1]), (2, nearest), done.stderr)
             self.assertIn(otherwise, done.stderr)
-
-
-class IdleFlags(unittest.TestCase):
-    def warnings(self, command, flags):
-        job = f"llama3.1-8b --slice v6e-16 --seq 2k --batch 32 {flags}"
-        warnings = answer(command, *job.split()).get("warnings", [])
-        return [text for text in warnings if "no effect" in text]
-
-    def test_each_is_named_with_what_it_needs(self):
-        for flag, need in (
-            ("--price 9", "--tokens 1B"),
-            ("--preemptions-per-day 5", "--tokens 1B"),
-            ("--checkpoint-seconds 500", "--tokens 1B"),
-            ("--host-failures-per-day 1%", "--tokens 1B"),
-            ("--dcn-bandwidth 1GB/s", "--slices 2"),
-            ("--mtu 1500", "--slices 2"),
-            ("--nics 1", "--slices 2"),
-            ("--trainer flax", "--framework other"),
-            ("--quantized-gathers off", "--precision int8"),
-        ):
-            for command in ("estimate", "plan"):
-                with self.subTest(flag=flag, command=command):
-                    (warning,) = self.warnings(command, flag)
-                    self.assertIn(flag.split()[0], warning)
-                    self.assertIn(need.split()[0], warning)
-                    self.assertEqual(self.warnings(command, f"{flag} {need}"), [])
-
-    def test_a_price_of_another_chip(self):
-        self.assertIn("v6e", self.warnings("estimate", "--price v5p=2 --tokens 1B")[0])

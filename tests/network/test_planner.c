@@ -204,7 +204,7 @@ static void faults_without_an_answer_are_refused(void **state) {
   assert_refused(PP_ERR_INVALID, "outside", "estimate %s --slice v5e-64 --dead 8,0", job);
   assert_refused(PP_ERR_INVALID, "goes with faults", "estimate %s --slice v5e-64 --algorithm trees",
                  job);
-  assert_refused(PP_ERR_INVALID, "name it", "plan %s --tokens 1T --days 9 --dead 1,1", job);
+  assert_refused(PP_ERR_INVALID, "one slice", "plan %s --tokens 1T --days 9 --dead 1,1", job);
 }
 
 int main(void) {

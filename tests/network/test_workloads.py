@@ -94,7 +94,7 @@ class Workloads(unittest.TestCase):
             ("allreduce --mesh 4x4 --workload resnet5", "the nearest is resnet50"),
             ("allreduce --mesh 4x4 --workload bert --bytes 1MB", "not both"),
             ("allreduce --mesh 4x4 --workload bert --collective broadcast", "is allreduce"),
-            ("allreduce --mesh 4x4 --bytes 1MB --grad-dtype f32", "goes with --workload"),
+            ("allreduce --mesh 4x4 --bytes 1MB --grad-dtype f32", "without --workload"),
             ("resilience --mesh 9x8", "two even sides"),
         ]:
             done = run(*line.split())

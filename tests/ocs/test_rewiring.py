@@ -106,7 +106,7 @@ class Rewiring(unittest.TestCase):
         for flags, status, cause in [
             (["ocs", "--torus", "8x8x8", "--optimize", "allreduce"], 2, "all-to-all"),
             (["ocs", "--torus", "8x8x8", "--model", "mixtral-8x7b"], 2, "--optimize"),
-            ([*OPTIMIZE, "--random-jobs", 5], 2, "on a slice"),
+            ([*OPTIMIZE, "--random-jobs", 5], 2, "about one slice"),
             ([*OPTIMIZE, "--torus", "4x4x4", "--tables", "dlrm-20b"], 2, "--batch"),
             ([*OPTIMIZE, "--torus", "2x2x4"], 1, "no optical links"),
             ([*OPTIMIZE, "--torus", "16x16x16", "--dead-cube", 1], 1, "1 short"),

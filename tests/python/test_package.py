@@ -189,10 +189,11 @@ class Package(unittest.TestCase):
             {"remat": "save:out_proj;offload:decoder_layer_input", "offload": "optimizer"},
             {"remat": "save_dot_except_mlp", "weight_dtype": "bf16", "pp": 2, "grad_accum": 2},
             {"remat": "qkv_proj_offloaded", "lora": 8, "weight_dtype": "int4"},
-            {"remat": "minimal", "capacity_factor": 1.25, "cp": 2},
+            {"remat": "minimal", "cp": 2},
         ]
-        for model in ("llama3.1-8b", "mixtral-8x7b"):
-            for job in jobs:
+        dropping = [{"capacity_factor": 1.25}]
+        for model, own_jobs in (("llama3.1-8b", []), ("mixtral-8x7b", dropping)):
+            for job in jobs + own_jobs:
                 options = self.podplan.maxtext_options(self.podplan.estimate(model, **JOB, **job))
                 self.assertEqual(options.pop("model_name"), model)
                 for name, value in options.items():

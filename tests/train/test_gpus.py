@@ -201,10 +201,7 @@ class BadInput(unittest.TestCase):
         ]:
             self.assert_refused(line, cause)
 
-    def test_a_flag_without_effect_gets_a_warning(self):
-        self.assertIn(
-            "--virtual-stages has no", " ".join(estimate("--virtual-stages 2")["warnings"])
-        )
+    def test_a_usual_layout_gets_no_warning(self):
         self.assertFalse(estimate("--framework megatron --tp 8 --pp 4").get("warnings"))
 
     def test_an_unknown_word_of_settings_is_named(self):
