@@ -587,8 +587,9 @@ class InferResult(Result):
     ttft_mean_seconds: float
     ttft_median_seconds: float
     ttft_p99_seconds: float
-    vllm: str
-    vllm_command: str
+    vllm: str | None
+    vllm_command: str | None
+    vllm_decode_seconds_per_token: float | None
     warnings: list[str]
     weight_bytes_per_device: float
 

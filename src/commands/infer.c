@@ -7,6 +7,7 @@
 #include "frameworks/vllm/launch.h"
 #include "views/charts.h"
 #include "views/server.h"
+#include "views/vllm.h"
 #include <stdlib.h>
 
 enum { DEFAULT_BUCKETS = 8 };
@@ -148,6 +149,7 @@ static pp_status answer(const pp_request *request, holdings *held, pp_result *re
   pp_serving_context context = {
       {.model = &model, .catalogue = &catalogue, .calibration = &calibration, .warnings = result},
       &servers};
+  pp_fit_default_prompt(&model, &spec);
   PP_TRY(pp_check_serving_spec(&spec, &context, err));
   if (pp_asks_about_load(&spec)) {
     PP_TRY(answer_load(&spec, &context, held, result, err));
@@ -156,7 +158,9 @@ static pp_status answer(const pp_request *request, holdings *held, pp_result *re
     PP_TRY(pp_serving_resolve(&spec, &context, &serving, err));
     pp_review_serving(&spec, &context, &serving, &held->advice);
     pp_show_serving(&serving, pp_number_or(spec.most_decode_seconds, INFINITY), &held->advice,
-                    pp_buffer_text(&held->checkpoint), result);
+                    result);
+    pp_serving in_vllm = pp_serving_in_vllm(&spec, &context, &serving);
+    pp_show_batch_in_vllm(&serving, &in_vllm, pp_buffer_text(&held->checkpoint), result);
   }
   if (!spec.prompts)
     return PP_OK;

@@ -83,9 +83,6 @@ pp_status pp_hf_read(const json_object *root, pp_transformer *out_shape, pp_mode
               nested_key.text);
   else
     PP_TRY(read_family(root, root, family, out_shape, out_model, err));
-  if (out_shape->layers_ahead)
-    pp_model_add_note(out_model, "Multi-token prediction is costed, but left out of the parameter "
-                                 "counts; set num_nextn_predict_layers to 0 to train without it.");
   out_model->maxtext_numerics = pp_numerics_of_config(nested ? nested : root, out_shape);
   bool is_stated_outside = pp_json_get(root, "quantization_config");
   out_model->quantization =

@@ -116,3 +116,11 @@ int pp_model_stacked_layers(const pp_model *model) {
 bool pp_model_same_shape(const pp_model *a, const pp_model *b) {
   return a->kind == b->kind && pp_graphs_match(&a->graph, &b->graph);
 }
+
+int pp_model_layers_ahead(const pp_model *model) {
+  int layers = 0;
+  for (const pp_region *region = model->graph.regions; region < pp_graph_end(&model->graph);
+       region++)
+    layers += region->role == PP_REGION_AHEAD ? region->repeats : 0;
+  return layers;
+}

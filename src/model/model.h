@@ -60,6 +60,7 @@ double pp_model_active_parameters(const pp_model *model);
 double pp_model_tower_parameters(const pp_model *model);
 
 int pp_model_text_nodes(const pp_model *model);     /* Its first nodes: all but those of towers. */
+int pp_model_layers_ahead(const pp_model *model);   /* Of multi-token prediction. */
 int pp_model_routed_experts(const pp_model *model); /* 0 for a dense model. */
 bool pp_model_has_tensor(const pp_model *model, pp_tensor tensor);
 bool pp_model_has_op(const pp_model *model, pp_op op);

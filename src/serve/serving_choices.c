@@ -16,6 +16,10 @@ static int most_accepted(const pp_serving_spec *spec, pp_deployment trial) {
   return 0;
 }
 
+int pp_most_vllm_devices(const pp_deployment *deployment) {
+  return most_accepted(&(pp_serving_spec){0}, *deployment);
+}
+
 static pp_status refuse_layout(const pp_serving_spec *spec, const pp_deployment *deployment,
                                pp_error *err) {
   pp_serving_spec open = *spec;
@@ -74,19 +78,10 @@ static void warn_of_batch(const pp_serving_spec *spec, const pp_serving *serving
                           pp_result *warnings) {
   const pp_deployment *deployment = &serving->deployment;
   const pp_model *model = deployment->model;
-  pp_label fault = pp_layout_fault(deployment);
-  if (fault.text[0])
-    pp_result_warn(warnings, "%s, which is costed as padding; vLLM needs --tp %d or less",
-                   fault.text, most_accepted(&(pp_serving_spec){0}, *deployment));
   if (deployment->cache_by_batch && !spec->cache_by_batch.is_set)
     pp_result_warn(warnings,
                    "the KV cache fits only if devices share it by sequence rather than copy "
                    "its heads, which is assumed; vLLM's options below do not do that");
-  if (deployment->is_bare_loop && !pp_chip_is_gpu(deployment->slice.chip) &&
-      deployment->attention_dp < deployment->tp && !spec->attention_dp.is_set &&
-      pp_has_latent_attention(model))
-    pp_result_warn(warnings, "vLLM runs latent attention data-parallel, with a copy of its weights "
-                             "on each device; --server vllm costs that");
   if (deployment->cache_on_host)
     pp_result_warn(warnings,
                    "vLLM does not decode from host memory, so its options leave that out");
@@ -116,6 +111,19 @@ pp_status pp_serving_resolve(const pp_serving_spec *spec, const pp_serving_conte
   warn_of_batch(spec, &serving, context->job.warnings);
   *out_serving = serving;
   return PP_OK;
+}
+
+pp_serving pp_serving_in_vllm(const pp_serving_spec *spec, const pp_serving_context *context,
+                              const pp_serving *serving) {
+  pp_serving_spec own = *spec;
+  own.server = pp_some_int(PP_VLLM);
+  own.cache_by_batch = own.cache_on_host = (pp_optional_int){0};
+  if (serving->deployment.attention_dp > 1)
+    own.attention_dp = pp_some_int(serving->deployment.attention_dp);
+  pp_serving in_vllm = *serving;
+  in_vllm.deployment = pp_start_deployment(&own, context, serving->deployment.slice);
+  pp_lay_out(&own, serving->deployment.tp, &in_vllm.deployment);
+  return in_vllm;
 }
 
 static bool lay_out_server(const pp_serving_spec *spec, pp_deployment *deployment) {

@@ -5,6 +5,16 @@
 
 enum { DEFAULT_PROMPT = 1024, DEFAULT_OUTPUT = 128 };
 
+void pp_fit_default_prompt(const pp_model *model, pp_serving_spec *spec) {
+  if (spec->prompt_tokens.is_set || spec->prompts || spec->trace)
+    return;
+  double longest_share = 1 + pp_number_or(spec->length_spread, 0);
+  int room =
+      (int)(model->longest_tokens / longest_share) - pp_int_or(spec->output_tokens, DEFAULT_OUTPUT);
+  if (room > 0 && room < DEFAULT_PROMPT)
+    spec->prompt_tokens = pp_some_int(room);
+}
+
 pp_load pp_load_of(const pp_serving_spec *spec) {
   int mean_prompt = spec->prompts ? pp_mean_length(spec->prompts) : DEFAULT_PROMPT;
   return (pp_load){

@@ -66,6 +66,16 @@ typedef struct {
 pp_status pp_check_serving_spec(const pp_serving_spec *spec, const pp_serving_context *context,
                                 pp_error *err);
 
+/* Shortens the default prompt where it and the output would be beyond the model's context. */
+void pp_fit_default_prompt(const pp_model *model, pp_serving_spec *spec);
+
+/* The most devices in a replica that vLLM accepts on this slice. */
+int pp_most_vllm_devices(const pp_deployment *deployment);
+
+/* The same batch on the same devices, as vLLM would run it. Its layout may have a fault. */
+pp_serving pp_serving_in_vllm(const pp_serving_spec *spec, const pp_serving_context *context,
+                              const pp_serving *serving);
+
 pp_load pp_load_of(const pp_serving_spec *spec);
 
 /* Leaves the shape without axes if only a chip is named. It may be part of a host. */

@@ -33,6 +33,8 @@ static void show_plan(const pp_setup *setup, pp_result *result) {
     pp_buffer_join(&text, "; ", "logits in %d tiles", plan->savings.vocab_tiling);
   if (pp_spell_offload(&plan->savings))
     pp_buffer_join(&text, "; ", "%s on the host", pp_spell_offload(&plan->savings));
+  if (pp_model_layers_ahead(setup->job->model) > 0)
+    pp_buffer_join(&text, "; ", "multi-token prediction, as the config asks");
   if (text.length > 0)
     pp_page_fact(result, "also", "%s", pp_buffer_text(&text));
   pp_buffer_free(&text);

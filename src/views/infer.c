@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 #include "views/roofline.h"
-#include "views/vllm.h"
 
 static double dollars_per_million(const pp_serving *serving, const pp_served *served) {
   if (!pp_chip_has_price(serving->deployment.slice.chip))
@@ -146,27 +145,8 @@ static void show_memory(const pp_serving *serving, const pp_served *served, pp_r
   result->medium = PP_EVERYWHERE;
 }
 
-static void show_vllm(const pp_serving *serving, const pp_served *served, const char *checkpoint,
-                      pp_result *result) {
-  const pp_deployment *deployment = &serving->deployment;
-  pp_vllm_launch launch = pp_vllm_launch_of(deployment, &served->memory, checkpoint);
-  if (deployment->is_bare_loop && !pp_chip_is_gpu(deployment->slice.chip) &&
-      deployment->attention_dp == 1 && pp_has_latent_attention(deployment->model))
-    launch.attention_dp = deployment->tp;
-  double ranks = (double)pp_deployment_replicas(deployment) * launch.attention_dp;
-  launch.most_sequences = (int)ceil(serving->batch / ranks);
-  launch.batched_tokens = (int)fmax(launch.batched_tokens, launch.most_sequences);
-  pp_buffer options = {0};
-  pp_vllm_spell_options(&launch, &options);
-  pp_put_string(result->values, "vllm", pp_buffer_text(&options));
-  pp_buffer_free(&options);
-  pp_put_vllm_command(&launch, result->values, "vllm_command");
-  if (served->fits)
-    pp_show_vllm(deployment, &launch, result);
-}
-
 void pp_show_serving(const pp_serving *serving, double most_decode_seconds,
-                     const pp_advice_list *advice, const char *checkpoint, pp_result *result) {
+                     const pp_advice_list *advice, pp_result *result) {
   pp_served served = pp_serve(serving);
   int max_batch = pp_largest_batch_within(serving, most_decode_seconds);
   put_values(serving, &served, max_batch, result->values);
@@ -181,7 +161,6 @@ void pp_show_serving(const pp_serving *serving, double most_decode_seconds,
                  : served.fits ? "Changes that meet --max-latency"
                                : "Changes that fit",
                  is_workable ? served.total_seconds : 0, result);
-  show_vllm(serving, &served, checkpoint, result);
   if (served.decode_seconds > most_decode_seconds)
     pp_result_warn(result, "a batch of %d takes %s a token, which misses --max-latency",
                    serving->batch, pp_format_seconds(served.decode_seconds).text);

@@ -6,10 +6,9 @@
 #include "serve/batch.h"
 #include "serve/buckets.h"
 
-/* `most_decode_seconds` is infinite for no limit. `checkpoint` is for `vllm serve`, and may be
- * empty. */
+/* `most_decode_seconds` is infinite for no limit. */
 void pp_show_serving(const pp_serving *serving, double most_decode_seconds,
-                     const pp_advice_list *advice, const char *checkpoint, pp_result *result);
+                     const pp_advice_list *advice, pp_result *result);
 void pp_show_buckets(const pp_buckets *best, const pp_buckets *doubling, pp_result *result);
 
 #endif

@@ -286,6 +286,10 @@ void pp_show_model(const pp_model *model, pp_result *result) {
     pp_page_fact(result, "vision tower", "%s parameters more; an image is %d tokens",
                  pp_format_number(pp_model_tower_parameters(model)).text,
                  model->tokens_of_an_image);
+  if (pp_model_layers_ahead(model) > 0)
+    pp_page_fact(result, "predicts ahead",
+                 "these layers are costed in training, but are not in the parameter counts; "
+                 "num_nextn_predict_layers 0 drops them");
   if (model->kind == PP_MODEL_DECODER)
     show_cache(model, object, result);
   if (model->quantization.method.text[0])
@@ -314,7 +318,9 @@ static void list_builtin(const pp_builtin *builtin, json_object *object, pp_resu
   pp_page_cell(result, "%s", pp_format_number(pp_model_active_parameters(model)).text);
   pp_page_cell(result, "%d", count_layers(model));
   pp_page_cell(result, "%d", model->width);
-  pp_page_cell(result, "%s", builtin->maxtext_name.text[0] ? builtin->maxtext_name.text : "-");
+  pp_page_cell(result, "%s",
+               builtin->maxtext_name.text[0] && !model->maxtext.is_m3 ? builtin->maxtext_name.text
+                                                                      : "-");
 }
 
 pp_status pp_show_builtin_models(pp_result *result, pp_error *err) {

@@ -108,6 +108,10 @@ static void show_facts(const pp_server_answer *answer, pp_result *result) {
       pp_format_bytes(assessment->memory.weight_bytes).text, pp_weights_name(deployment).text,
       pp_format_bytes(service->peak_cache_bytes).text,
       pp_format_bytes(assessment->memory.pool_bytes).text, 8 * deployment->cache_bytes_per_element);
+  if (assessment->memory.hbm_share < deployment->hbm_share)
+    pp_page_fact(result, "share of HBM", "cut to %g, since a step's tensors take %s",
+                 assessment->memory.hbm_share,
+                 pp_format_bytes(assessment->memory.working_bytes).text);
   if (service->preemptions > 0)
     pp_page_fact(result, "preempted", "%s times in 100 requests, when the cache was full",
                  pp_format_digits(100 * service->preemptions).text);
@@ -217,10 +221,6 @@ static void warn(const pp_server_answer *answer, pp_result *result) {
                    "grows for as long as they come",
                    pp_format_digits(pp_trace_rate(load->trace)).text,
                    pp_format_digits(assessment->most_requests_per_second).text);
-  if (assessment->memory.hbm_share < deployment->hbm_share)
-    pp_result_warn(result, "a step's tensors take %s, so the server's share of HBM is cut to %g",
-                   pp_format_bytes(assessment->memory.working_bytes).text,
-                   assessment->memory.hbm_share);
   const struct {
     bool applies;
     const char *what;

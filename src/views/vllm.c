@@ -1,5 +1,7 @@
 #include "views/vllm.h"
 
+#include "base/format.h"
+#include "serve/serving_spec.h"
 /* vLLM reads the weights' type from the checkpoint, and has no option that changes it. */
 static bool needs_other_checkpoint(const pp_deployment *deployment) {
   const pp_quantization *stored = &deployment->model->quantization;
@@ -83,4 +85,55 @@ void pp_show_vllm(const pp_deployment *deployment, const pp_vllm_launch *launch,
     show_line(&prefilling, result);
   }
   show_needs(deployment, launch, result);
+}
+
+/* Empty if vLLM starts, or if the batch does not fit in any case. */
+static pp_label obstacle_to_batch(const pp_deployment *deployment, const pp_served *served,
+                                  bool fits_otherwise) {
+  pp_label fault = pp_layout_fault(deployment);
+  if (fault.text[0])
+    return pp_label_printf("%.64s, so it needs --tp %d or less", fault.text,
+                           pp_most_vllm_devices(deployment));
+  if (served->max_batch > 0 || !fits_otherwise)
+    return fault;
+  return pp_label_printf(
+      "its layout has %s of weights a device, and no room for the KV cache; see --server vllm",
+      pp_format_bytes(served->memory.weight_bytes).text);
+}
+
+void pp_show_batch_in_vllm(const pp_serving *serving, const pp_serving *in_vllm,
+                           const char *checkpoint, pp_result *result) {
+  const pp_deployment *deployment = &in_vllm->deployment;
+  pp_served served = pp_serve(in_vllm);
+  bool fits = pp_serve(serving).fits;
+  pp_label obstacle = obstacle_to_batch(deployment, &served, fits);
+  pp_put_number(result->values, "vllm_decode_seconds_per_token",
+                served.fits && !obstacle.text[0] ? served.decode_seconds : NAN);
+  if (obstacle.text[0]) {
+    pp_put(result->values, "vllm", NULL);
+    pp_put(result->values, "vllm_command", NULL);
+    pp_result_warn(result, "there are no options for vLLM: %s", obstacle.text);
+    return;
+  }
+  pp_vllm_launch launch = pp_vllm_launch_of(deployment, &served.memory, checkpoint);
+  double ranks = (double)pp_deployment_replicas(deployment) * launch.attention_dp;
+  launch.most_sequences = (int)ceil(serving->batch / ranks);
+  launch.batched_tokens = (int)fmax(launch.batched_tokens, launch.most_sequences);
+  pp_buffer options = {0};
+  pp_vllm_spell_options(&launch, &options);
+  pp_put_string(result->values, "vllm", pp_buffer_text(&options));
+  pp_buffer_free(&options);
+  pp_put_vllm_command(&launch, result->values, "vllm_command");
+  if (!fits)
+    return;
+  pp_show_vllm(deployment, &launch, result);
+  if (!served.fits)
+    pp_page_add(result, PP_ITEM_TEXT, "vLLM's cache holds only %d of these sequences at once.",
+                served.max_batch);
+  else if (deployment->is_bare_loop != serving->deployment.is_bare_loop)
+    pp_page_add(
+        result, PP_ITEM_TEXT,
+        "The figures above are for one compiled loop. In vLLM a token takes a predicted %s; "
+        "add --server vllm for the rest of its figures.",
+        pp_format_seconds(served.decode_seconds).text);
 }

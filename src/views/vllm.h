@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "frameworks/vllm/launch.h"
+#include "serve/batch.h"
 #include "serve/replica.h"
 
 /* Borrows from the deployment, and the checkpoint's name. */
@@ -15,5 +16,10 @@ void pp_put_vllm_command(const pp_vllm_launch *launch, json_object *out, const c
 
 /* Adds the lines to the page, with what the user has to supply. */
 void pp_show_vllm(const pp_deployment *deployment, const pp_vllm_launch *launch, pp_result *result);
+
+/* The line for a fixed batch, or why there is none, and what vLLM makes of that batch.
+ * `checkpoint` is for `vllm serve`, and may be empty. */
+void pp_show_batch_in_vllm(const pp_serving *serving, const pp_serving *in_vllm,
+                           const char *checkpoint, pp_result *result);
 
 #endif

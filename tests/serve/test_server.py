@@ -111,6 +111,37 @@ class Server(Case):
                 self.assert_refused(status, part, *SMALL, *flags.split())
 
 
+class BatchInVllm(Case):
+    def test_a_line_is_given_only_if_vllm_starts_and_with_vllms_own_time(self):
+        starts = []
+        for job in (
+            "deepseek-v3 --slice tpu7x-16",
+            "deepseek-v3 --slice tpu7x-32",
+            "qwen3-30b-a3b --slice v6e-4",
+            "llama4-maverick --slice v6e-32",
+        ):
+            loop = answer("infer", *job.split(), "--batch", 64)
+            server = run("infer", *job.split(), "--concurrency", 1, "--tp", loop["tp"])
+            starts.append(server.returncode == 0)
+            self.assertTrue(loop["fits"], job)
+            self.assertEqual(loop["vllm_command"] is not None, starts[-1], job)
+            if starts[-1]:
+                asked = answer("infer", *job.split(), "--batch", 64, "--server", "vllm")
+                self.assertEqual(loop["vllm_command"], asked["vllm_command"])
+                self.assertEqual(
+                    loop["vllm_decode_seconds_per_token"], asked["decode_seconds_per_token"]
+                )
+            else:
+                self.assertIn("no options for vLLM", loop["warnings"][0])
+        self.assertEqual(starts, [False, True, True, False])
+
+    def test_the_default_prompt_fits_the_models_context(self):
+        for load in ([], ["--concurrency", 2]):
+            result = answer("infer", "gpt2", "--slice", "v6e-1", *load)
+            self.assertIn("--max-model-len 1024", result["vllm"])
+            self.assertFalse(result.get("warnings"))
+
+
 class Trace(Case):
     CLEAN = "prompt,output,arrival_seconds\n1200,30,0\n100,1000,0.5\n2000,20,0.75\n"
 

@@ -58,14 +58,6 @@ static const char *refuses_plan(const pp_job *job, const pp_layout *layout,
   return NULL;
 }
 
-static int layers_ahead(const pp_model *model) {
-  int layers = 0;
-  for (const pp_region *region = model->graph.regions; region < pp_graph_end(&model->graph);
-       region++)
-    layers += region->role == PP_REGION_AHEAD ? region->repeats : 0;
-  return layers;
-}
-
 /* "Et*3|(t*4|)*6t*3L": the embedding, each chunk's layers, those that predict ahead, the loss. */
 static void spell_uneven_layout(const pp_model *model, int chunks, pp_buffer *out) {
   int layers[PP_MOST_PIPELINE_CHUNKS];
@@ -78,8 +70,8 @@ static void spell_uneven_layout(const pp_model *model, int chunks, pp_buffer *ou
     pp_buffer_printf(&layout, "(t*%d|)*%d,", layers[first], end - first);
   }
   pp_buffer_printf(&layout, "t*%d", layers[chunks - 1]);
-  if (layers_ahead(model) > 0)
-    pp_buffer_printf(&layout, "m*%d", layers_ahead(model));
+  if (pp_model_layers_ahead(model) > 0)
+    pp_buffer_printf(&layout, "m*%d", pp_model_layers_ahead(model));
   pp_buffer_printf(&layout, "L");
   pp_buffer_printf(out, " --pipeline-model-parallel-layout ");
   pp_append_shell_word(out, pp_buffer_text(&layout));
