@@ -79,7 +79,8 @@ static void list_batch(const pp_spec *typed, const pp_setup *setup, pp_option_li
   if (job->images > 0)
     pp_option_add_number(list, "images", NULL, job->images);
   if (typed->mean_tokens.is_set)
-    pp_option_add_number(list, "mean-length", NULL, job->mean_tokens ? job->mean_tokens : job->seq);
+    pp_option_add_number(list, "mean-length", NULL,
+                         job->mean_tokens > 0 ? job->mean_tokens : job->seq);
   if (typed->per_device_batch.is_set)
     pp_option_add_number(list, "per-device-batch", NULL,
                          pp_maxtext_per_device_batch(job, layout) / pp_sequences_per_example(job));

@@ -55,7 +55,8 @@ static bool take_remarks(const pp_remarks *said, const pp_circumstances *known,
   pp_known_hardware hardware = pp_settings_hardware(settings, known->catalogue);
   double devices = hardware.devices * fmax(hardware.slices, 1);
   double batch = said->device_batch > 0 ? said->device_batch : said->batch / devices;
-  if (!(known->model || said->model.text[0]) || !isfinite(batch) || isnan(said->seq) || !devices)
+  if (!(known->model || said->model.text[0]) || !isfinite(batch) || isnan(said->seq) ||
+      devices == 0)
     return false;
   if (!known->model)
     pp_put_string(settings, "model_name", said->model.text);

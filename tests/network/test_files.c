@@ -16,8 +16,8 @@ static void faults_read_alike_however_they_are_saved(void **state) {
       "\xEF\xBB\xBF"
       "Faults in pod 7, 2024-05-01\r\n\r\nDEAD 3, 5 # host 4\r\ndead=2X2@6,0\r\n"
       "Dead Link (1,2):(1,3)\r\nslow_link 0,0:0,1 = 0.5\r\n",
-      "kind;where\n\"dead\";\"3,5\";\n;;\ndead;2x2@6;0\ndead-link\t1,2:1,3\nslow-link;0;0:0;1=0,"
-      "5\n"};
+      ("kind;where\n\"dead\";\"3,5\";\n;;\ndead;2x2@6;0\ndead-link\t1,2:1,3\n"
+       "slow-link;0;0:0;1=0,5\n")};
   for (size_t i = 0; i < PP_COUNT(files); i++)
     assert_close(
         figure("seconds", "%s --faults %s", line, scratch_file("faults.txt", files[i]).text),

@@ -9,8 +9,8 @@ static const char *const small_jobs[] = {
     "gemma3-4b --slice tpu7x-2 --slices 2 --seq 16k --batch 8 --tp 1 --lora 8",
     "llama2-13b --slice v4-256 --seq 512 --batch 128 --pp 1 --cp 1 --hbm-headroom 20%",
     "bert-large --slice v3-8 --seq 512 --batch 64 --input-rate 1",
-    "mixtral-8x7b --slice v5p-16 --seq 1k --batch 240 --cp 1 --tp 1 --offload none --weight-dtype "
-    "bf16 --vocab-tiling 1",
+    ("mixtral-8x7b --slice v5p-16 --seq 1k --batch 240 --cp 1 --tp 1 --offload none "
+     "--weight-dtype bf16 --vocab-tiling 1"),
     "resnet50 --slice v3-32 --batch 4096",
     "gpt2 --seq 1k --batch 8 --tokens 1B --days 2 --chip v5e,v4 --max-chips 8 --top 2",
 };
