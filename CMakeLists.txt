@@ -42,7 +42,7 @@ add_library(podplan_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded_dat
 target_include_directories(podplan_objects PUBLIC include src)
 target_compile_definitions(podplan_objects PRIVATE PP_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(podplan_objects PUBLIC podplan_json podplan_yaml podplan_zlib Threads::Threads
-                                             ${CMAKE_DL_LIBS} m $<$<PLATFORM_ID:Darwin>:iconv>)
+                                             ${CMAKE_DL_LIBS} m ${iconv_library})
 
 add_library(podplan SHARED)
 add_library(podplan::podplan ALIAS podplan)

@@ -13,11 +13,16 @@ install(FILES ${PROJECT_BINARY_DIR}/podplanConfigVersion.cmake DESTINATION ${pac
 # Paths relative to the .pc file, so that `cmake --install --prefix` and a moved tree both work.
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(APPLE) # The library's install name starts with @rpath.
+  set(pc_rpath " -Wl,-rpath,\${libdir}")
+endif()
 configure_file(cmake/podplan.pc.in podplan.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/podplan.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The program writes its own man page and completions, so a cross build has none.
-if(NOT CMAKE_CROSSCOMPILING)
+# The program writes its own man page and completions, so a cross build has none. On a Mac, CMake
+# does not call a build for the other processor a cross build.
+if(NOT CMAKE_CROSSCOMPILING AND (NOT CMAKE_OSX_ARCHITECTURES
+                                 OR CMAKE_HOST_SYSTEM_PROCESSOR IN_LIST CMAKE_OSX_ARCHITECTURES))
   set(forms man bash zsh)
   set(paths ${CMAKE_INSTALL_MANDIR}/man1/podplan.1
             ${CMAKE_INSTALL_DATADIR}/bash-completion/completions/podplan

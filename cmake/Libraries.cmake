@@ -67,6 +67,17 @@ foreach(target library IN ZIP_LISTS targets libraries)
   set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${library}_LIBRARY}
                                              INTERFACE_INCLUDE_DIRECTORIES ${${library}_INCLUDE_DIR})
 endforeach()
+if(APPLE)
+  # Where MacPorts or conda gives those headers, GNU's iconv.h lies among them and hides the SDK's.
+  # It renames the functions, so it needs its own library.
+  set(iconv_library iconv)
+  foreach(folder ${JSONC_INCLUDE_DIR} ${YAML_INCLUDE_DIR} ${ZLIB_INCLUDE_DIR})
+    if(EXISTS ${folder}/iconv.h AND EXISTS ${folder}/../lib/libiconv.dylib)
+      cmake_path(SET iconv_library NORMALIZE ${folder}/../lib/libiconv.dylib)
+      break()
+    endif()
+  endforeach()
+endif()
 set_property(TARGET podplan_json PROPERTY INTERFACE_LINK_LIBRARIES m)
 if(PODPLAN_BUNDLE AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   # Other modules in the same Python may hold other versions of them.

@@ -4,6 +4,9 @@
 #define PP_BASE_LOCALE_H
 
 #include <locale.h>
+#ifdef __APPLE__
+#include <xlocale.h> /* Its older SDKs declare newlocale only here. */
+#endif
 
 typedef struct {
   locale_t c_locale, previous;
