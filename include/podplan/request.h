@@ -6,7 +6,12 @@
  *
  * It needs no set-up, and holds two things for the life of the process: a bounded cache of parsed
  * chips, constants and models, which changes no answer, and libcurl or a BLAS once a request has
- * loaded one. It reads environment variables, so do not change them while a request runs. */
+ * loaded one. A BLAS keeps threads of its own; the library's threads end with each call. It reads
+ * environment variables, so do not change them while a request runs.
+ *
+ * It installs no signal handler. A call gives its thread the C locale, and holds back the signals
+ * that end a process while it replaces a file; it undoes both before it returns. Give the thread
+ * 2 MiB of stack, which is more than a new thread has by default on macOS or with musl. */
 #ifndef PODPLAN_REQUEST_H
 #define PODPLAN_REQUEST_H
 

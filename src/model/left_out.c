@@ -26,18 +26,28 @@ static const struct {
     {PP_MATRICES_OF_ROUTED_EXPERTS, "feed_forward.experts.0.down_proj"},
 };
 
-/* Python's \d and (?: have other spellings in POSIX. Repeated groups and back references can take
- * without bound to compile or to match, so a pattern with them matches nothing. */
+/* Python's forms that POSIX spells otherwise. glibc takes some of them as they are; macOS none. */
+static const struct {
+  const char *python, *posix;
+} SPELLINGS[] = {{"\\d", "[0-9]"}, {"\\w", "[[:alnum:]_]"}, {"(?:", "("}, {"*?", "*"}, {"+?", "+"}};
+
+/* Repeated groups and back references can take without bound to compile or to match, so a pattern
+ * with them matches nothing. */
 static bool matches_expression(const char *pattern, const char *name) {
   pp_label posix = {""};
   for (const char *c = pattern; *c; c++) {
     if (*c == '{' || (c[0] == '\\' && c[1] >= '0' && c[1] <= '9') || strspn(c, "+*") > 1 ||
         pp_starts_with(c, ")+"))
       return false;
-    bool is_digit = pp_starts_with(c, "\\d");
-    posix =
-        is_digit ? pp_label_printf("%s[0-9]", posix.text) : pp_label_printf("%s%c", posix.text, *c);
-    c += is_digit + 2 * pp_starts_with(c, "(?:");
+    size_t i = 0;
+    while (i < PP_COUNT(SPELLINGS) && !pp_starts_with(c, SPELLINGS[i].python))
+      i++;
+    if (i == PP_COUNT(SPELLINGS)) {
+      posix = pp_label_printf("%s%c", posix.text, *c);
+    } else {
+      posix = pp_label_printf("%s%s", posix.text, SPELLINGS[i].posix);
+      c += strlen(SPELLINGS[i].python) - 1;
+    }
   }
   regex_t expression;
   if (regcomp(&expression, posix.text, REG_EXTENDED | REG_NOSUB) != 0)

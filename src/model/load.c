@@ -121,8 +121,11 @@ pp_status pp_model_read(const char *text, const char *path, pp_model *model, pp_
 
 static pp_status load_keras(const char *path, pp_model *model, pp_error *err) {
   FILE *archive = fopen(path, "rb");
-  if (!archive)
-    return pp_invalid(err, "cannot read %.400s: %s", path, strerror(errno));
+  if (!archive) {
+    char reason[128] = "unknown error";
+    strerror_r(errno, reason, sizeof reason);
+    return pp_invalid(err, "cannot read %.400s: %s", path, reason);
+  }
   char *text = NULL;
   pp_status status = pp_zip_read(archive, "config.json", PP_MAX_CONFIG_BYTES, &text, err);
   fclose(archive);

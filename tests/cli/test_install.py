@@ -3,12 +3,16 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 from support.program import PROGRAM, ROOT, SANITIZED, answer
 
+LIBRARY, LIST_SYMBOLS = (
+    ("libpodplan.dylib", "nm -g") if sys.platform == "darwin" else ("libpodplan.so", "nm -D")
+)
 CONSUMER = """cmake_minimum_required(VERSION 3.21)
 project(example C)
 find_package(podplan 0.1 REQUIRED)
@@ -25,7 +29,7 @@ class Installed(unittest.TestCase):
         cls.addClassCleanup(folder.cleanup)
         cls.folder = Path(folder.name)
         cls.shell(f"cmake --install '{PROGRAM.parent}' --prefix prefix")
-        cls.libraries = next(cls.folder.glob("prefix/**/libpodplan.so")).parent
+        cls.libraries = next(cls.folder.glob(f"prefix/**/{LIBRARY}")).parent
         example = re.search(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)[1]
         (cls.folder / "example.c").write_text(example)
         seconds = answer(
@@ -79,13 +83,21 @@ class Installed(unittest.TestCase):
         self.shell("cmake -S . -B out -DCMAKE_PREFIX_PATH=$PWD/prefix && cmake --build out")
         self.assertEqual(self.shell("out/example"), self.expected)
 
+    def symbols(self, kinds):
+        listed = self.shell(f"{LIST_SYMBOLS} '{self.libraries}/{LIBRARY}'")
+        return set(re.findall(rf" [{kinds}] _?(\w+)", listed))
+
+    def test_the_library_calls_nothing_that_changes_its_host(self):
+        called = self.symbols("U")
+        self.assertLessEqual({"uselocale", "pthread_sigmask"}, called)
+        changes_the_process = """signal sigaction sigprocmask setlocale setenv putenv unsetenv chdir
+            umask setrlimit atexit _cxa_atexit pthread_atfork fork system popen exit abort printf
+            puts putchar perror stdout stderr"""
+        shares_a_buffer = "strtok strerror localtime gmtime rand srand getopt_long"
+        self.assertEqual(called & {*changes_the_process.split(), *shares_a_buffer.split()}, set())
+
     def test_only_the_public_api_is_exported(self):
-        exported = set(
-            re.findall(
-                r" [TDBR] (\w+)",
-                self.shell(f"nm -D --defined-only '{self.libraries}/libpodplan.so'"),
-            )
-        )
+        exported = self.symbols("TDBRS")
         headers = "".join(
             path.read_text()
             for path in ROOT.glob("include/podplan/*.h")

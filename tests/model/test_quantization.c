@@ -46,6 +46,9 @@ static void methods_give_formats_and_lists_leave_groups_out(void **state) {
        "'a': {'targets': ['re:.*layers.\\\\d+.mlp.(?:experts|x).*'], 'weights': {'num_bits': 4}}, "
        "'b': {'targets': ['Linear'], 'weights': {'num_bits': 8, 'type': 'float'}}}}",
        "fp8 fp8 fp8 fp8 int4 fp8"},
+      /* A lazy repeat still needs one character: "mlp" has none before its "m". */
+      {"{'quant_method': 'fp8', 'ignored_layers': ['re:.*?[.]\\\\w+?_attn', 're:.*[.]x+?mlp']}",
+       "bf16 bf16 fp8 fp8 fp8 bf16"},
   };
   for (size_t i = 0; i < PP_COUNT(CASES); i++) {
     pp_model model = quantized(CASES[i][0]);

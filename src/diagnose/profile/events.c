@@ -26,8 +26,17 @@ pp_status pp_events_add(pp_events *events, pp_event event, pp_error *err) {
   return PP_OK;
 }
 
+static int by_time_and_place(const void *a, const void *b) {
+  const pp_event *left = a, *right = b;
+  int order = compare_events(a, b);
+  return order != 0 ? order : (left->place > right->place) - (left->place < right->place);
+}
+
 void pp_events_sort(pp_events *events) {
-  if (events->unsorted)
-    qsort(events->items, events->count, sizeof *events->items, compare_events);
+  if (!events->unsorted)
+    return;
+  for (size_t i = 0; i < events->count; i++)
+    events->items[i].place = (uint32_t)i;
+  qsort(events->items, events->count, sizeof *events->items, by_time_and_place);
   events->unsorted = false;
 }

@@ -16,6 +16,7 @@ typedef struct {
   int64_t start_ps, duration_ps;
   int64_t counted_ps; /* The duration by the device's own counter, which XProf's tables use. */
   uint32_t what;      /* An operation, a program or a pp_host_activity. */
+  uint32_t place;     /* Set by the sort, to keep equal events in order whatever qsort does. */
 } pp_event;
 
 /* Starts zeroed; free `items`. */

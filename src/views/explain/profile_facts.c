@@ -4,6 +4,7 @@
 #include "views/roofline.h"
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *program_with_id(const pp_profile *profile, uint64_t id) {
   for (size_t i = 0; i < profile->programs.count; i++)
@@ -60,8 +61,10 @@ typedef struct {
 } category_time;
 
 static int longest_first(const void *a, const void *b) {
-  double left = ((const category_time *)a)->seconds, right = ((const category_time *)b)->seconds;
-  return (left < right) - (left > right);
+  const category_time *left = a, *right = b;
+  if (left->seconds != right->seconds)
+    return left->seconds < right->seconds ? 1 : -1;
+  return left->seconds > 0 ? strcmp(left->name, right->name) : 0; /* The unused have no name. */
 }
 
 static pp_status put_categories(const pp_profile *profile, json_object *out, pp_error *err) {
