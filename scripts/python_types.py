@@ -1,7 +1,7 @@
 """Writes python/podplan/_commands.pyi and results.pyi. Usage: python_types.py PROGRAM
 
 Keywords come from the commands' tables. No table lists the JSON keys, so their types are those
-of the answers to every example in the help and the manual.
+of the answers to every example in the help and the manual, and to RARE_QUESTIONS.
 """
 
 import json
@@ -28,6 +28,38 @@ MEASURE = re.compile(
 )
 # As attributes, these keys would hide a method, or a type that the stubs use.
 RESERVED = {*dir(dict), "bool", "float", "int", "list", "str"}
+# A type checker refuses a key that no answer showed, so these show the ones that no example does.
+RARE_QUESTIONS = [
+    "podplan goodput --chip h100 --chips 256 --host-availability 99%",
+    "podplan infer qwen3-8b --slice v6e-4 --rate 5 --prefill-slices 1",
+    "podplan models quantized.json",
+    "podplan plan llama3.1-8b --chip h100 --chips 8 --seq 2k --batch 8 --framework megatron",
+    "podplan plan llama3.1-8b --chip h100 --chips 8 --seq 2k --batch 8 --framework torchtitan",
+]
+QUANTIZED_CONFIG = {
+    "model_type": "gpt2",
+    "n_embd": 768,
+    "n_head": 12,
+    "n_layer": 12,
+    "n_positions": 1024,
+    "vocab_size": 50257,
+    "quantization_config": {"quant_method": "fp8"},
+}
+# The keys of these classes, and of those within them, depend on the file that was explained.
+OPEN_CLASSES = ("ExplainFacts", "ExplainChange")
+RESULTS_START = """\
+from typing import Any, ClassVar
+
+from ._result import Record, Result
+
+# Record and Result have any attribute. These two take that back, so that a misspelt one is refused.
+class _ClosedRecord(Record):
+    __getattr__: ClassVar[None]  # type: ignore[assignment, misc]
+
+class _ClosedResult(Result):
+    __getattr__: ClassVar[None]  # type: ignore[assignment, misc]
+
+"""
 
 
 def manual_examples(folder: Path) -> list[str]:
@@ -49,7 +81,8 @@ def answers(program: str, tables: dict[str, Any]) -> dict[str, list[Any]]:
             (folder / inputs).symlink_to(ROOT / inputs)
         environment = {**os.environ, "XDG_CACHE_HOME": name, "HF_HUB_OFFLINE": "1"}
         lines = [line for table in tables.values() for line in table["examples"]]
-        lines += manual_examples(folder)
+        lines += manual_examples(folder) + RARE_QUESTIONS
+        (folder / "quantized.json").write_text(json.dumps(QUANTIZED_CONFIG))
         # An estimate has the keys of a plan, so it is asked the same questions too.
         lines += [line.replace(" plan ", " estimate ") for line in lines]
         calls = {tuple(shlex.split(line, comments=True)[1:]): None for line in lines}
@@ -102,7 +135,8 @@ class Classes:
             while name.endswith("Result") or name in self.names.values():
                 name += "Record"
             self.names[body] = name
-            self.text.append(f"class {name}(Record):\n{body}")
+            base = "Record" if name.startswith(OPEN_CLASSES) else "_ClosedRecord"
+            self.text.append(f"class {name}({base}):\n{body}")
         return self.names[body] if body else "Record"
 
     def type_of(self, owner: str, key: str, values: list[Any]) -> str:
@@ -115,7 +149,8 @@ class Classes:
             one = key.removesuffix("s") if {type(item) for item in items} == {dict} else key
             kind = f"list[{self.type_of(owner, one, items)}]"
         elif kinds and kinds <= {int, float}:
-            kind = "float" if float in kinds or MEASURE.search(key) else "int"
+            is_measure = float in kinds or MEASURE.search(key) or owner.endswith("Breakdown")
+            kind = "float" if is_measure else "int"
         elif kinds in ({str}, {bool}):
             kind = kinds.pop().__name__
         else:
@@ -126,15 +161,14 @@ class Classes:
         if not found:
             sys.exit(f"no example of `podplan {command}` gave an answer")
         body = self.attributes(title(command), [{"warnings": [""]}, *found])
-        self.text.append(f"class {title(command)}Result(Result):\n{body}")
+        self.text.append(f"class {title(command)}Result(_ClosedResult):\n{body}")
 
 
 def results_stub(found: dict[str, list[Any]]) -> str:
     classes = Classes()
     for command, examples in found.items():
         classes.add_result(command, examples)
-    imports = "from typing import Any\n\nfrom ._result import Record, Result\n\n"
-    return HEADER + imports + "\n".join(classes.text)
+    return HEADER + RESULTS_START + "\n".join(classes.text)
 
 
 def function(command: str, table: dict[str, Any]) -> str:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from ._command import Command
+from ._commands import explain
 from ._errors import PodplanWarning
-from ._result import Result
 
 TYPE_CHECKING = False  # Importing typing would take longer than an estimate.
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+    from .results import ExplainResult
 
 
 # Of the time with shardings that pass plainly from the arguments; above it the user is told.
@@ -42,7 +43,7 @@ def _partitioned(lowered: Any, folder: str) -> str:
     return str(max(Path(folder).glob("*after_spmd-partitioning*.txt")))
 
 
-def estimate_jax(fn: Callable[..., Any], *args: object, **options: object) -> Result:
+def estimate_jax(fn: Callable[..., Any], *args: object, **options: Any) -> ExplainResult:
     """`explain`'s answer for `fn(*args)`, which is never run. A sharded function is compiled for
     the devices at hand, so that its collectives are those that XLA chooses.
 
@@ -52,7 +53,7 @@ def estimate_jax(fn: Callable[..., Any], *args: object, **options: object) -> Re
     import warnings
     from pathlib import Path
 
-    explain, lowered = Command("explain"), _lower(fn, args)
+    lowered = _lower(fn, args)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "lowered.hlo")
         path.write_text(lowered.as_text("hlo", debug_info=True), encoding="utf-8")

@@ -1,11 +1,18 @@
 # Written by scripts/python-types. Do not edit.
 # fmt: off
 # ruff: noqa
-from typing import Any
+from typing import Any, ClassVar
 
 from ._result import Record, Result
 
-class PlanAdvice(Record):
+# Record and Result have any attribute. These two take that back, so that a misspelt one is refused.
+class _ClosedRecord(Record):
+    __getattr__: ClassVar[None]  # type: ignore[assignment, misc]
+
+class _ClosedResult(Result):
+    __getattr__: ClassVar[None]  # type: ignore[assignment, misc]
+
+class PlanAdvice(_ClosedRecord):
     changes_training: bool
     fix: str
     flags: str
@@ -13,39 +20,39 @@ class PlanAdvice(Record):
     message: str
     rule: str
 
-class PlanFaults(Record):
+class PlanFaults(_ClosedRecord):
     all_to_all_slowdown: float
     gather_slowdown: float
     live_chips: int
     step_without_faults_seconds: float
 
-class PlanLaunch(Record):
+class PlanLaunch(_ClosedRecord):
     compile: str | None
     module: str
     note: str
     torchrun: str
     xpk: str
 
-class PlanMemoryBreakdown(Record):
-    activations: int
-    attention_scores: int
-    gathered_weights: int
-    gradients: int
-    logits: int
-    optimizer_state: int
-    padding: int
-    parameters: int
-    temporaries: int
+class PlanMemoryBreakdown(_ClosedRecord):
+    activations: float
+    attention_scores: float
+    gathered_weights: float
+    gradients: float
+    logits: float
+    optimizer_state: float
+    padding: float
+    parameters: float
+    temporaries: float
 
-class PlanMemoryOverStep(Record):
+class PlanMemoryOverStep(_ClosedRecord):
     hbm_bytes_per_device: float
     point: str
     seconds: float
 
-class PlanMemoryPeak(Record):
+class PlanMemoryPeak(_ClosedRecord):
     point: str
 
-class PlanPostTraining(Record):
+class PlanPostTraining(_ClosedRecord):
     reference_bytes_per_device: float
     rollout_seconds: float
     sampler_bytes_per_device: float
@@ -54,7 +61,7 @@ class PlanPostTraining(Record):
     task: str
     weight_sync_seconds: float
 
-class PlanSettings(Record):
+class PlanSettings(_ClosedRecord):
     chip: str
     cp: int
     dp: int
@@ -77,16 +84,16 @@ class PlanSettings(Record):
     vocab_tiling: int
     zero: int
 
-class PlanTimeBreakdown(Record):
+class PlanTimeBreakdown(_ClosedRecord):
     attention: float
     cp_communication: float
     dcn_communication: float
     dp_communication: float
-    ep_communication: int
+    ep_communication: float
     expert_routing: float
     fsdp_communication: float
     host_offload: float
-    input_wait: int
+    input_wait: float
     matmul: float
     optimizer: float
     overhead: float
@@ -98,7 +105,7 @@ class PlanTimeBreakdown(Record):
     vector: float
     weight_sync: float
 
-class PlanTuningStepSeconds(Record):
+class PlanTuningStepSeconds(_ClosedRecord):
     default: float
     off: float
     on: float
@@ -106,16 +113,16 @@ class PlanTuningStepSeconds(Record):
     tuned: float
     unrolled: float
 
-class PlanTuning(Record):
+class PlanTuning(_ClosedRecord):
     flag: str
     step_seconds: PlanTuningStepSeconds
     value: str | None
 
-class PlanUnevenRouting(Record):
+class PlanUnevenRouting(_ClosedRecord):
     expert_imbalance: float
     step_seconds: float
 
-class Plan(Record):
+class Plan(_ClosedRecord):
     active_parameters: int
     advice: list[PlanAdvice]
     batch: int
@@ -137,7 +144,8 @@ class Plan(Record):
     libtpu_init_args: str
     maxtext: str | None
     maxtext_version: str | None
-    megatron: Any
+    megatron: str | None
+    megatron_version: str
     memory_breakdown: PlanMemoryBreakdown
     memory_over_step: list[PlanMemoryOverStep]
     memory_peak: PlanMemoryPeak
@@ -168,19 +176,19 @@ class Plan(Record):
     unvalidated: str | None
     useful_share: float
 
-class PlanRooflineOperation(Record):
+class PlanRooflineOperation(_ClosedRecord):
     flops_per_byte: float
     flops_per_second: float
     forward_seconds: float
     kind: str
     name: str
 
-class PlanRoofline(Record):
+class PlanRoofline(_ClosedRecord):
     hbm_bytes_per_second: float
     operations: list[PlanRooflineOperation]
     peak_flops_per_second: float
 
-class PlanSplit(Record):
+class PlanSplit(_ClosedRecord):
     overlapped_step_seconds: float
     rollout_seconds: float
     sampler_chips: int
@@ -191,12 +199,12 @@ class PlanSplit(Record):
     trainer_sharding: str
     weight_sync_seconds: float
 
-class PlanTightest(Record):
+class PlanTightest(_ClosedRecord):
     fit_probability: float
     hbm_bytes_per_device: float
     step_seconds: float
 
-class PlanResult(Result):
+class PlanResult(_ClosedResult):
     advice: list[PlanAdvice]
     evaluated: int
     exported: str
@@ -207,14 +215,14 @@ class PlanResult(Result):
     tightest: PlanTightest
     warnings: list[str]
 
-class EstimateLaunch(Record):
+class EstimateLaunch(_ClosedRecord):
     compile: str | None
     module: str
     note: str
     torchrun: str
     xpk: str | None
 
-class EstimateSettings(Record):
+class EstimateSettings(_ClosedRecord):
     chip: str
     cp: int
     dp: int
@@ -237,28 +245,7 @@ class EstimateSettings(Record):
     vocab_tiling: int
     zero: int
 
-class EstimateTimeBreakdown(Record):
-    attention: float
-    cp_communication: float
-    dcn_communication: float
-    dp_communication: float
-    ep_communication: int
-    expert_routing: float
-    fsdp_communication: float
-    host_offload: int
-    input_wait: int
-    matmul: float
-    optimizer: float
-    overhead: float
-    pipeline: float
-    reference_model: float
-    remat: float
-    rollouts: float
-    tp_communication: float
-    vector: float
-    weight_sync: float
-
-class EstimateResult(Result):
+class EstimateResult(_ClosedResult):
     active_parameters: int
     advice: list[PlanAdvice]
     batch: int
@@ -305,9 +292,10 @@ class EstimateResult(Result):
     step_seconds: float
     step_seconds_high: float
     step_seconds_low: float
-    time_breakdown: EstimateTimeBreakdown
+    time_breakdown: PlanTimeBreakdown
     tokens_per_second_per_chip: float
-    torchtitan: Any
+    torchtitan: str | None
+    torchtitan_version: str
     trained_parameters: int
     tuning: list[PlanTuning]
     uneven_routing: PlanUnevenRouting
@@ -324,7 +312,7 @@ class ExplainChange(Record):
     name: str
     seconds: float
 
-class ExplainEvidence(Record):
+class ExplainEvidence(_ClosedRecord):
     host: Any
     line: str
 
@@ -421,7 +409,7 @@ class ExplainFacts(Record):
     truncated: bool
     uncosted: list[Any]
 
-class ExplainResult(Result):
+class ExplainResult(_ClosedResult):
     action: str | None
     advice: list[PlanAdvice]
     candidates: list[Any]
@@ -434,25 +422,25 @@ class ExplainResult(Result):
     kind: str
     warnings: list[str]
 
-class DoctorAdvice(Record):
+class DoctorAdvice(_ClosedRecord):
     changes_training: bool
     fix: str
     message: str
     rule: str
 
-class DoctorResult(Result):
+class DoctorResult(_ClosedResult):
     advice: list[DoctorAdvice]
     format: str
     settings: Record
     version: int
     warnings: list[str]
 
-class InferBuckets(Record):
+class InferBuckets(_ClosedRecord):
     lengths: list[int]
     padding_share: float
     powers_of_two_padding_share: float
 
-class InferCurve(Record):
+class InferCurve(_ClosedRecord):
     batch: int
     concurrency: int
     decode_seconds_per_token: float
@@ -466,13 +454,13 @@ class InferCurve(Record):
     tpot_p99_seconds: float
     ttft_p99_seconds: float
 
-class InferDecodeBreakdown(Record):
+class InferDecodeBreakdown(_ClosedRecord):
     communication: float
     kv_cache: float
     overhead: float
     weights: float
 
-class InferDeploymentSettings(Record):
+class InferDeploymentSettings(_ClosedRecord):
     attention_dp: int
     chip: str
     chips: int
@@ -486,7 +474,7 @@ class InferDeploymentSettings(Record):
     slices: int
     tp: int
 
-class InferDeployment(Record):
+class InferDeployment(_ClosedRecord):
     chips: int
     dollars_per_hour: float
     dollars_per_million_tokens: float
@@ -525,17 +513,17 @@ class InferDeployment(Record):
     vllm_prefill_command: str
     weight_bytes_per_device: float
 
-class InferRoofline(Record):
+class InferRoofline(_ClosedRecord):
     hbm_bytes_per_second: float
     peak_flops_per_second: float
 
-class InferTimeShares(Record):
+class InferTimeShares(_ClosedRecord):
     attention: float
     communication: float
     overhead: float
     weights: float
 
-class InferResult(Result):
+class InferResult(_ClosedResult):
     advice: list[PlanAdvice]
     batch: int
     buckets: InferBuckets
@@ -590,17 +578,18 @@ class InferResult(Result):
     vllm: str | None
     vllm_command: str | None
     vllm_decode_seconds_per_token: float | None
+    vllm_prefill_command: str
     warnings: list[str]
     weight_bytes_per_device: float
 
-class CompareBreakEven(Record):
+class CompareBreakEven(_ClosedRecord):
     against: str
     batch: int | None
     device: str
     samples: int | None
     width: int | None
 
-class CompareDevice(Record):
+class CompareDevice(_ClosedRecord):
     basis: str
     co2e_kg: float
     compile_seconds: float
@@ -614,7 +603,7 @@ class CompareDevice(Record):
     total_seconds: float
     transfer_seconds: float
 
-class CompareResult(Result):
+class CompareResult(_ClosedResult):
     advice: list[PlanAdvice]
     basis: str
     batch: int
@@ -630,7 +619,7 @@ class CompareResult(Result):
     steps: int
     warnings: list[str]
 
-class ValidateCalibration(Record):
+class ValidateCalibration(_ClosedRecord):
     constants: Record
     dense_interval: float
     equations: int
@@ -645,7 +634,7 @@ class ValidateCalibration(Record):
     unsaid_interval: float
     version: int
 
-class ValidateGroupsDense(Record):
+class ValidateGroupsDense(_ClosedRecord):
     count: int
     fit_accuracy: float
     interval_coverage: float
@@ -653,7 +642,7 @@ class ValidateGroupsDense(Record):
     median_error: float
     p90_error: float
 
-class ValidateGroupsMemory(Record):
+class ValidateGroupsMemory(_ClosedRecord):
     count: int
     fit_accuracy: float
     interval_coverage: float | None
@@ -663,13 +652,13 @@ class ValidateGroupsMemory(Record):
     overflows_called_safe: int
     p90_error: float | None
 
-class ValidateGroups(Record):
+class ValidateGroups(_ClosedRecord):
     dense: ValidateGroupsDense
     experts: ValidateGroupsDense
     memory: ValidateGroupsMemory
     multislice: ValidateGroupsDense
 
-class ValidateMemoryRun(Record):
+class ValidateMemoryRun(_ClosedRecord):
     error: float | None
     fit_probability: float
     fits: bool
@@ -683,14 +672,14 @@ class ValidateMemoryRun(Record):
     ran_out_of_memory: bool
     table: str
 
-class ValidatePairSummary(Record):
+class ValidatePairSummary(_ClosedRecord):
     count: int
     differing: int
     direction_accuracy: float
     right: int
     unanswered: int
 
-class ValidatePair(Record):
+class ValidatePair(_ClosedRecord):
     a: str
     b: str
     direction_right: bool | None
@@ -699,28 +688,7 @@ class ValidatePair(Record):
     reason: Any
     setting: str
 
-class ValidateRunTimeBreakdown(Record):
-    attention: float
-    cp_communication: float
-    dcn_communication: float
-    dp_communication: float
-    ep_communication: float
-    expert_routing: float
-    fsdp_communication: float
-    host_offload: float
-    input_wait: int
-    matmul: float
-    optimizer: float
-    overhead: float
-    pipeline: float
-    reference_model: int
-    remat: float
-    rollouts: int
-    tp_communication: float
-    vector: float
-    weight_sync: int
-
-class ValidateRun(Record):
+class ValidateRun(_ClosedRecord):
     error: float
     fits: bool
     grade: str | None
@@ -733,10 +701,10 @@ class ValidateRun(Record):
     predicted_seconds_high: float
     predicted_seconds_low: float
     table: str
-    time_breakdown: ValidateRunTimeBreakdown
+    time_breakdown: PlanTimeBreakdown
     unsaid_seconds: float
 
-class ValidateServingRun(Record):
+class ValidateServingRun(_ClosedRecord):
     grade: Any
     id: str
     measured_output_tokens_per_second: float
@@ -750,24 +718,24 @@ class ValidateServingRun(Record):
     tpot_error: float
     ttft_error: Any
 
-class ValidateServingSummaryThroughput(Record):
+class ValidateServingSummaryThroughput(_ClosedRecord):
     count: int
     mean_error: float
     median_error: float
     p90_error: float
 
-class ValidateServingSummaryTtft(Record):
+class ValidateServingSummaryTtft(_ClosedRecord):
     count: int
     mean_error: Any
     median_error: Any
     p90_error: Any
 
-class ValidateServingSummary(Record):
+class ValidateServingSummary(_ClosedRecord):
     throughput: ValidateServingSummaryThroughput
     tpot: ValidateServingSummaryThroughput
     ttft: ValidateServingSummaryTtft
 
-class ValidateTableMemory(Record):
+class ValidateTableMemory(_ClosedRecord):
     count: int
     fit_accuracy: float | None
     interval_coverage: float | None
@@ -777,7 +745,7 @@ class ValidateTableMemory(Record):
     overflows_called_safe: int
     p90_error: float | None
 
-class ValidateTableStepTime(Record):
+class ValidateTableStepTime(_ClosedRecord):
     count: int
     fit_accuracy: float | None
     interval_coverage: float | None
@@ -785,12 +753,12 @@ class ValidateTableStepTime(Record):
     median_error: float | None
     p90_error: float | None
 
-class ValidateTable(Record):
+class ValidateTable(_ClosedRecord):
     memory: ValidateTableMemory
     path: str
     step_time: ValidateTableStepTime
 
-class ValidateResult(Result):
+class ValidateResult(_ClosedResult):
     calibration: ValidateCalibration
     constants_at_limit: list[Any]
     count: int
@@ -811,7 +779,7 @@ class ValidateResult(Result):
     unanswered: list[Any]
     warnings: list[str]
 
-class ChipsChipSources(Record):
+class ChipsChipSources(_ClosedRecord):
     axes: str
     bf16_flops_per_second: str
     boardfly: str
@@ -851,7 +819,7 @@ class ChipsChipSources(Record):
     watts: str
     wrap_extent: str
 
-class ChipsChip(Record):
+class ChipsChip(_ClosedRecord):
     aliases: list[str]
     axes: int
     bf16_flops_per_second: float
@@ -898,24 +866,24 @@ class ChipsChip(Record):
     watts: float
     wrap_extent: int
 
-class ChipsSliceTopologie(Record):
+class ChipsSliceTopologie(_ClosedRecord):
     can_twist: bool
     topology: str
     wrap: list[bool]
 
-class ChipsSlice(Record):
+class ChipsSlice(_ClosedRecord):
     chips: int
     devices: int
     hosts: int
     slice: str
     topologies: list[ChipsSliceTopologie]
 
-class ChipsResult(Result):
+class ChipsResult(_ClosedResult):
     chips: list[ChipsChip]
     slices: list[ChipsSlice]
     warnings: list[str]
 
-class ModelsModelBlock(Record):
+class ModelsModelBlock(_ClosedRecord):
     chunk_tokens: Any
     expert_width: int | None
     experts: int | None
@@ -934,7 +902,16 @@ class ModelsModelBlock(Record):
     value_width: float
     window_tokens: Any
 
-class ModelsModel(Record):
+class ModelsModelQuantization(_ClosedRecord):
+    attention: str
+    head: str
+    method: str
+    mlp: str
+    recurrence: str
+    routed_experts: str
+    shared_experts: str
+
+class ModelsModel(_ClosedRecord):
     active_parameters: int
     aliases: list[str]
     blocks: list[ModelsModelBlock]
@@ -950,17 +927,18 @@ class ModelsModel(Record):
     maxtext: str | None
     name: str
     parameters: int
+    quantization: ModelsModelQuantization
     source: str
     tied: bool
     tower_parameters: int | None
     width: int
 
-class ModelsResult(Result):
+class ModelsResult(_ClosedResult):
     model_types: list[str]
     models: list[ModelsModel]
     warnings: list[str]
 
-class TopologyNetwork(Record):
+class TopologyNetwork(_ClosedRecord):
     boardfly: bool
     dead_chips: int
     dead_links: int
@@ -971,7 +949,7 @@ class TopologyNetwork(Record):
     twisted: bool
     wrap: list[bool]
 
-class TopologyResult(Result):
+class TopologyResult(_ClosedResult):
     achieved_all_to_all_bytes_per_second_per_chip: float
     all_to_all_bound_bytes_per_second_per_chip: float
     all_to_all_bytes_per_second_per_chip: float
@@ -985,7 +963,7 @@ class TopologyResult(Result):
     network: TopologyNetwork
     warnings: list[str]
 
-class AllreduceResult(Result):
+class AllreduceResult(_ClosedResult):
     algorithm: str
     allreduce_overhead: float
     allreduce_seconds: float
@@ -1020,7 +998,7 @@ class AllreduceResult(Result):
     warnings: list[str]
     workload: str
 
-class ResilienceCasePaperHoled(Record):
+class ResilienceCasePaperHoled(_ClosedRecord):
     allreduce_overhead: float
     allreduce_seconds: float
     live_chips: int
@@ -1030,7 +1008,7 @@ class ResilienceCasePaperHoled(Record):
     run_steps: float
     step_seconds: float
 
-class ResilienceCasePaperWhole(Record):
+class ResilienceCasePaperWhole(_ClosedRecord):
     allreduce_overhead: float
     allreduce_seconds: float
     live_chips: int
@@ -1038,24 +1016,24 @@ class ResilienceCasePaperWhole(Record):
     run_steps: int
     step_seconds: float
 
-class ResilienceCasePaper(Record):
+class ResilienceCasePaper(_ClosedRecord):
     holed: ResilienceCasePaperHoled
     whole: ResilienceCasePaperWhole
 
-class ResilienceCasePublishedUnverifiedHoled(Record):
+class ResilienceCasePublishedUnverifiedHoled(_ClosedRecord):
     allreduce_overhead: float
     relative_efficiency: float
     run_minutes: float
 
-class ResilienceCasePublishedUnverifiedWhole(Record):
+class ResilienceCasePublishedUnverifiedWhole(_ClosedRecord):
     allreduce_overhead: float
     run_minutes: float
 
-class ResilienceCasePublishedUnverified(Record):
+class ResilienceCasePublishedUnverified(_ClosedRecord):
     holed: ResilienceCasePublishedUnverifiedHoled
     whole: ResilienceCasePublishedUnverifiedWhole
 
-class ResilienceCase(Record):
+class ResilienceCase(_ClosedRecord):
     batch: int
     compute_scale: int
     compute_seconds: float
@@ -1067,36 +1045,36 @@ class ResilienceCase(Record):
     trees: ResilienceCasePaper
     workload: str
 
-class ResilienceSweepRowPaper(Record):
+class ResilienceSweepRowPaper(_ClosedRecord):
     allreduce_seconds: float
     live_chips: int
     run_minutes: float
     trials_covered: int
 
-class ResilienceSweepRow(Record):
+class ResilienceSweepRow(_ClosedRecord):
     dead_chips: int
     paper: ResilienceSweepRowPaper
     trees: ResilienceSweepRowPaper
 
-class ResilienceSweep(Record):
+class ResilienceSweep(_ClosedRecord):
     mesh: str
     rows: list[ResilienceSweepRow]
     seed: int
     trials: int
     workload: str
 
-class ResilienceResult(Result):
+class ResilienceResult(_ClosedResult):
     cases: list[ResilienceCase]
     sweep: ResilienceSweep
     warnings: list[str]
 
-class OcsChangedCircuit(Record):
+class OcsChangedCircuit(_ClosedRecord):
     axis: int
     from_cube: int
     switch: int
     to_cube: int
 
-class OcsDeadSwitches(Record):
+class OcsDeadSwitches(_ClosedRecord):
     achieved_all_to_all_bytes_per_second_per_chip: float
     all_to_all_bound_bytes_per_second_per_chip: float
     all_to_all_bytes_per_second_per_chip: float
@@ -1106,7 +1084,7 @@ class OcsDeadSwitches(Record):
     allreduce_slowdown: float
     lost_links: int
 
-class OcsInfiniband(Record):
+class OcsInfiniband(_ClosedRecord):
     achieved_all_to_all_bytes_per_second_per_chip: Any
     all_to_all_bytes_per_second_per_chip: float
     all_to_all_slowdown: float
@@ -1116,19 +1094,19 @@ class OcsInfiniband(Record):
     staged_allreduce_slowdown: float
     switches: int
 
-class OcsJob(Record):
+class OcsJob(_ClosedRecord):
     name: str
     run_seconds: float
     start_seconds: float
     start_without_ocs_seconds: float
     topology: str
 
-class OcsLookup(Record):
+class OcsLookup(_ClosedRecord):
     gain: float
     rewired_seconds: float
     torus_seconds: float
 
-class OcsRewired(Record):
+class OcsRewired(_ClosedRecord):
     achieved_all_to_all_bytes_per_second_per_chip: float
     all_to_all_bound_bytes_per_second_per_chip: float
     all_to_all_bytes_per_second_per_chip: float
@@ -1139,24 +1117,24 @@ class OcsRewired(Record):
     diameter: int
     mean_hops: float
 
-class OcsSwap(Record):
+class OcsSwap(_ClosedRecord):
     failed_cube: int
     spare_cube: int
 
-class OcsTorus(Record):
+class OcsTorus(_ClosedRecord):
     achieved_all_to_all_bytes_per_second_per_chip: float
     all_to_all_bytes_per_second_per_chip: float
     allreduce_bytes_per_second: float
     twisted: bool
 
-class OcsWithOcs(Record):
+class OcsWithOcs(_ClosedRecord):
     mean_wait_seconds: float
     reshaped_jobs: int
     total_seconds: float
     unplaced_jobs: int
     utilisation: float
 
-class OcsResult(Result):
+class OcsResult(_ClosedResult):
     achieved_all_to_all_bytes_per_second_per_chip: float
     all_to_all_bytes_per_second_per_chip: float
     all_to_all_gain: float
@@ -1182,19 +1160,19 @@ class OcsResult(Result):
     with_ocs: OcsWithOcs
     without_ocs: OcsWithOcs
 
-class GoodputCurve(Record):
+class GoodputCurve(_ClosedRecord):
     chips: int
     goodput_with_ocs: float | None
     goodput_without_ocs: float
     host_availability: float
 
-class GoodputInterruptionsPerDay(Record):
+class GoodputInterruptionsPerDay(_ClosedRecord):
     cables: float
     hosts: float
     preemptions: int
     switches: float
 
-class GoodputPoliciesCarryOn(Record):
+class GoodputPoliciesCarryOn(_ClosedRecord):
     checkpoint_interval_seconds: float
     interruptions: float
     relative_speed: float
@@ -1202,7 +1180,7 @@ class GoodputPoliciesCarryOn(Record):
     useful_seconds: float
     useful_share: float
 
-class GoodputPoliciesSwap(Record):
+class GoodputPoliciesSwap(_ClosedRecord):
     checkpoint_interval_seconds: float
     interruptions: float
     relative_speed: int
@@ -1210,12 +1188,13 @@ class GoodputPoliciesSwap(Record):
     useful_seconds: float
     useful_share: float
 
-class GoodputPolicies(Record):
+class GoodputPolicies(_ClosedRecord):
     carry_on: GoodputPoliciesCarryOn
     swap: GoodputPoliciesSwap
     wait: GoodputPoliciesSwap
 
-class GoodputResult(Result):
+class GoodputResult(_ClosedResult):
+    all_hosts_up_share: float
     checkpoint_interval_seconds: float
     chip: str
     chips: int
@@ -1233,21 +1212,22 @@ class GoodputResult(Result):
     policies: GoodputPolicies
     policy: str
     repair_seconds: float
+    spare_hosts: int
     useful_seconds: float
     useful_share: float
     warnings: list[str]
 
-class EmbedPlacementsHostEmbeddingBreakdown(Record):
+class EmbedPlacementsHostEmbeddingBreakdown(_ClosedRecord):
     all_to_all: float
-    allreduce: int
+    allreduce: float
     combine: float
     fixed: float
     gather: float
     ids: float
-    one_hot: int
+    one_hot: float
     pcie: float
 
-class EmbedPlacementsHost(Record):
+class EmbedPlacementsHost(_ClosedRecord):
     available: bool
     dense_seconds: float
     embedding_bound_seconds: float
@@ -1259,56 +1239,12 @@ class EmbedPlacementsHost(Record):
     one_hot_seconds: float
     step_seconds: float
 
-class EmbedPlacementsSparsecoreEmbeddingBreakdown(Record):
-    all_to_all: float
-    allreduce: int
-    combine: float
-    fixed: float
-    gather: float
-    ids: float
-    one_hot: int
-    pcie: int
-
-class EmbedPlacementsSparsecore(Record):
-    available: bool
-    dense_seconds: float
-    embedding_bound_seconds: float
-    embedding_breakdown: EmbedPlacementsSparsecoreEmbeddingBreakdown
-    embedding_seconds: float
-    fits: bool
-    memory_bytes_per_chip: float
-    memory_capacity_bytes_per_chip: float
-    one_hot_seconds: float
-    step_seconds: float
-
-class EmbedPlacementsTensorcoreEmbeddingBreakdown(Record):
-    all_to_all: float
-    allreduce: float
-    combine: float
-    fixed: float
-    gather: float
-    ids: float
-    one_hot: float
-    pcie: int
-
-class EmbedPlacementsTensorcore(Record):
-    available: bool
-    dense_seconds: float
-    embedding_bound_seconds: float
-    embedding_breakdown: EmbedPlacementsTensorcoreEmbeddingBreakdown
-    embedding_seconds: float
-    fits: bool
-    memory_bytes_per_chip: float
-    memory_capacity_bytes_per_chip: float
-    one_hot_seconds: float
-    step_seconds: float
-
-class EmbedPlacements(Record):
+class EmbedPlacements(_ClosedRecord):
     host: EmbedPlacementsHost
-    sparsecore: EmbedPlacementsSparsecore
-    tensorcore: EmbedPlacementsTensorcore
+    sparsecore: EmbedPlacementsHost
+    tensorcore: EmbedPlacementsHost
 
-class EmbedTable(Record):
+class EmbedTable(_ClosedRecord):
     chips: list[int]
     distinct_share: float
     ids_per_example: float
@@ -1321,7 +1257,7 @@ class EmbedTable(Record):
     width: int
     zipf: float
 
-class EmbedResult(Result):
+class EmbedResult(_ClosedResult):
     advice: list[PlanAdvice]
     batch: int
     chips: int
@@ -1337,11 +1273,11 @@ class EmbedResult(Result):
     twisted: bool
     warnings: list[str]
 
-class PapersFigureReading(Record):
+class PapersFigureReading(_ClosedRecord):
     key: str
     value: float
 
-class PapersFigure(Record):
+class PapersFigure(_ClosedRecord):
     basis: str
     commands: list[str]
     figure: str
@@ -1353,6 +1289,6 @@ class PapersFigure(Record):
     readings: list[PapersFigureReading]
     section: str
 
-class PapersResult(Result):
+class PapersResult(_ClosedResult):
     figures: list[PapersFigure]
     warnings: list[str]

@@ -35,7 +35,17 @@ podplan.estimate(slice="v5e-8")  # call-arg
 podplan.estimate("gpt2", batch=[8, 16])  # arg-type
 podplan.estimate("gpt2", twisted="yes")  # arg-type
 text: str = best.step_seconds  # assignment
+best.step_secnds  # attr-defined
+best.settings.fsbp  # attr-defined
+result.step_seconds  # attr-defined
+podplan.infer("gpt2").deployment  # attr-defined
+print(best["a_later_key"], result["plans"], best.keys(), best.megatron_version, general.plans)
+print(result.to_dict().plans, podplan.explain("a.log").facts.first_nan_step)
+podplan.estimate_jax(abs, 1).fatcs  # attr-defined
 """
+# Keys that are no typed attribute: those of a drawing, of what comes with `NoAnswer`, and of
+# memory_peak["values"], which as an attribute is the dict's method.
+UNTYPED_KEYS = {"frames", "leanest", "nearest", "values", "part", "bytes"}
 
 
 def stub(name):
@@ -84,6 +94,15 @@ class Types(unittest.TestCase):
         job = ["qwen3-8b", "--slice", "v6e-32", "--seq", 3072, "--batch", 96, "--tokens", "7B"]
         check(answer("estimate", *job), "EstimateResult", "estimate")
         check(answer("plan", *job), "PlanResult", "plan")
+
+    def test_the_stub_has_every_key_that_a_view_names(self):
+        """Or mypy would refuse it. What `explain` finds may have any key."""
+        typed = {each.target.id for node in stub("results.pyi").values() for each in node.body}
+        views = "".join(path.read_text() for path in ROOT.glob("src/views/*.c"))
+        written = re.findall(r'pp_put_\w+\([^,;"]*,\s*"(\w+)"', views)
+        self.assertIn("step_seconds", written)
+        advice = f"{STALE}, with an example or one of its RARE_QUESTIONS that shows these"
+        self.assertEqual(set(written) - typed - UNTYPED_KEYS, set(), advice)
 
     def test_the_defaults_of_a_signature_change_nothing(self):
         call = inspect.signature(self.podplan.chips).bind()

@@ -78,7 +78,7 @@ def load_schedule(path: str | os.PathLike[str]) -> Schedule:
     return Schedule(tuple(file["shape"]), chips, parts, tuple(transfers))
 
 
-def schedule(**options: object) -> Schedule:
+def schedule(**options: Any) -> Schedule:
     """Builds a schedule from the options of `podplan.allreduce`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "schedule.json"
