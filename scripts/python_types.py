@@ -179,7 +179,8 @@ def function(command: str, table: dict[str, Any]) -> str:
         lines = [f"*{first.name}: {first.annotation}"]
     else:
         default = "" if table["fewest_arguments"] else " = None"
-        lines = [f"{first.name}: {first.annotation}{default}", "/", "*"]
+        marks = ["*"] if table["arguments"] == "MODEL" else ["/", "*"]
+        lines = [f"{first.name}: {first.annotation}{default}", *marks]
     lines += [f"{each.name}: {each.annotation} = {each.default}" for each in keywords]
     described = "".join(f"        {each.name}: {each.help}\n" for each in keywords)
     return (

@@ -15,6 +15,13 @@ def _encode(value: object) -> bytes:
     return text
 
 
+def _plain(value: object) -> object:
+    """NumPy's numbers, truths and arrays, such as a DataFrame's cells, as Python's own."""
+    if isinstance(value, (list, tuple)):
+        return [_plain(each) for each in value]
+    return value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
+
+
 def _spell(name: str, value: object) -> object:
     """Python's natural forms of a value, as the command line has them."""
     if isinstance(value, dict):
@@ -72,7 +79,11 @@ def _fill(
 
 class Command:
     def __init__(self, name: str) -> None:
-        self.__name__ = name
+        self.__name__ = self.__qualname__ = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Command":
+        """With this, `help` takes it for a function, and shows its signature."""
+        return self
 
     @property
     def __signature__(self) -> object:
@@ -90,6 +101,11 @@ class Command:
         return f"<podplan.{self.__name__}>"
 
     def __call__(self, *arguments: object, **options: object) -> Result:
+        if not arguments and "model" in options:
+            from . import _tables
+
+            if _tables.load(PROGRAM)[self.__name__]["arguments"] == "MODEL":
+                arguments = (options.pop("model"),)
         if arguments and callable(arguments[0]):
             from . import _own
 
@@ -108,6 +124,7 @@ class Command:
     def _run(self, arguments: tuple[object, ...], options: dict[str, object]) -> Result:
         report_path = options.pop("html", None)
         options.pop("json", None)  # Every result holds its JSON.
+        options = {name: _plain(value) for name, value in options.items()}
         request, handle, failure = c_void_p(), c_void_p(), Failure()
         try:
             if not library.pp_request_create(

@@ -9,7 +9,6 @@ from . import results
 
 def plan(
     model: str | PathLike[str] | dict[str, Any] | Callable[..., Any],
-    /,
     *,
     slice: str | None = None,
     chip: str | Sequence[str] | None = None,
@@ -193,7 +192,6 @@ def plan(
 
 def estimate(
     model: str | PathLike[str] | dict[str, Any] | Callable[..., Any],
-    /,
     *,
     slice: str | None = None,
     chip: str | Sequence[str] | None = None,
@@ -417,7 +415,6 @@ def doctor(
 
 def infer(
     model: str | PathLike[str] | dict[str, Any] | Callable[..., Any],
-    /,
     *,
     slice: str | None = None,
     chip: str | Sequence[str] | None = None,
@@ -507,7 +504,6 @@ def infer(
 
 def compare(
     model: str | PathLike[str] | dict[str, Any] | Callable[..., Any],
-    /,
     *,
     samples: float | str | None = None,
     batch: float | str | None = None,

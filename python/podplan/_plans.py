@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._result import Record, Result, frame
+from ._result import Record, Result, frame, rows_of
 
 TYPE_CHECKING = False  # Importing typing would take longer than an estimate.
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def to_pandas(plans: Iterable[Result | Record] | Mapping[Any, Result | Record] |
 
     given: Any = plans.to_dict() if isinstance(plans, Result) else plans
     if isinstance(given, Record):
-        return frame(given.get("plans", [given]))
+        return frame(rows_of(given))
     if isinstance(given, abc.Mapping):
         rows = frame([_best(plan) for plan in given.values()])
         return rows.set_index(pandas.Index(list(given)))

@@ -6,6 +6,7 @@ from . import _native
 
 TYPE_CHECKING = False  # Importing typing would take longer than an estimate.
 if TYPE_CHECKING:
+    from collections.abc import Iterator, KeysView
     from typing import Any
 
 
@@ -13,6 +14,12 @@ def frame(rows: list[Any]) -> Any:
     import pandas
 
     return pandas.json_normalize(rows)
+
+
+def rows_of(values: Record) -> list[Any]:
+    """What an answer lists, or else the answer itself as one row."""
+    lists = (values.get(key) for key in ("plans", "chips", "models"))
+    return next((each for each in lists if isinstance(each, list)), [values])
 
 
 class Record(dict[str, "Any"]):
@@ -49,9 +56,9 @@ class Result:
         return self._values
 
     def to_pandas(self, key: str | None = None) -> Any:
-        """The list under `key` as a DataFrame. Without a key, `plans` or else one row."""
-        values = self.to_dict()
-        rows = values[key] if key else values.get("plans", [values])
+        """The list under `key` as a DataFrame. Without one, the plans, chips or models that the
+        answer lists, or else one row."""
+        rows = self.to_dict()[key] if key else rows_of(self.to_dict())
         return frame(rows if isinstance(rows, list) else [rows])
 
     def to_html(self) -> str:
@@ -67,6 +74,13 @@ class Result:
     def __getitem__(self, key: str) -> Any:
         value = _native.scalar(self._handle, key) if str(key).isidentifier() else None
         return self.to_dict()[key] if value is None else value
+
+    def keys(self) -> KeysView[str]:
+        """The JSON's keys. With them `dict(result)` works."""
+        return self.to_dict().keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.to_dict())
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.to_dict()]

@@ -14,7 +14,10 @@ def signature(table: _tables.Table, returns: type) -> Signature:
     ]
     if first := _tables.argument(table):
         repeats = table["most_arguments"] > 1
-        kind = Parameter.VAR_POSITIONAL if repeats else Parameter.POSITIONAL_ONLY
+        kinds = {"MODEL": Parameter.POSITIONAL_OR_KEYWORD}
+        kind = kinds.get(
+            table["arguments"], Parameter.VAR_POSITIONAL if repeats else Parameter.POSITIONAL_ONLY
+        )
         default = Parameter.empty if repeats or table["fewest_arguments"] else None
         parameters.insert(
             0, Parameter(first.name, kind, default=default, annotation=first.annotation)

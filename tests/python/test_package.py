@@ -5,6 +5,7 @@ import html
 import json
 import math
 import pickle
+import pydoc
 import re
 import tempfile
 import unittest
@@ -31,6 +32,27 @@ class Package(unittest.TestCase):
         for name in commands:
             self.assertIn(name, self.podplan.__all__)
             self.assertEqual(getattr(self.podplan, name).__doc__, run(name, "--help").stdout)
+
+    def test_help_shows_the_signature(self):
+        shown = pydoc.render_doc(self.podplan.estimate, renderer=pydoc.plaintext)
+        self.assertRegex(shown, r"(?s)\nestimate\(\s*model: .* grad_accum: .*--grad-accum")
+
+    def test_a_result_reads_as_a_dict(self):
+        result = self.podplan.estimate(model="llama3.1-70b", **JOB)
+        self.assertEqual(dict(result), answer("estimate", "llama3.1-70b", *FLAGS))
+        self.assertEqual(("fits" in result, "plans" in result), (True, False))
+
+    def test_numpys_values_are_taken_as_pythons(self):
+        numpy, topology = oracle("numpy"), self.podplan.topology
+        for twisted in (True, False):
+            given = topology(
+                torus=numpy.array([4, 4, 8]),
+                dead=[tuple(numpy.arange(3))],
+                twisted=numpy.bool_(twisted),
+            )
+            self.assertEqual(
+                given.to_dict(), topology(torus="4x4x8", dead="0,1,2", twisted=twisted).to_dict()
+            )
 
     def test_attributes_are_the_json(self):
         result = self.podplan.estimate(
@@ -162,6 +184,8 @@ class Package(unittest.TestCase):
             list(frame["settings.fsdp"]), [plan.settings.fsdp for plan in result.plans]
         )
         self.assertEqual(len(result.to_pandas("advice")), len(result.advice))
+        self.assertIn("v5p", list(self.podplan.chips().to_pandas()["name"]))
+        self.assertEqual(len(self.podplan.estimate("gpt2", slice="v5e-8").to_pandas()), 1)
 
     def test_a_plan_gives_its_mesh_and_maxtext_options(self):
         base = shared("samples/maxtext/base.yml").read_text()
