@@ -67,6 +67,8 @@ if(PODPLAN_TESTS)
   if(fuzz_sources)
     add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
     target_link_libraries(fuzz_targets PRIVATE podplan_objects)
+    # What scripts/fuzz does not instrument, it takes from here.
+    add_library(podplan_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:podplan_objects>)
   endif()
   find_package(PkgConfig)
   if(PKG_CONFIG_FOUND)

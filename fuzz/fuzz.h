@@ -1,4 +1,4 @@
-/* What each fuzz target includes. Its opening comment names the files that it needs beyond
+/* What each fuzz target includes. Its opening comment names the files to instrument beyond
  * src/base, on lines that start with the word "Sources" and a colon (see the Makefile). */
 #ifndef PP_FUZZ_H
 #define PP_FUZZ_H

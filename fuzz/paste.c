@@ -1,7 +1,7 @@
 /* Every reader of pasted text.
  * Sources: src/diagnose/text/[a-z]*.c
  * Sources: src/diagnose/intern.c src/diagnose/diagnosis.c src/diagnose/input.c src/hlo/layout.c
- * Sources: build/fuzz/embedded_data.c src/machine/slice*.c src/diagnose/software.c */
+ * Sources: src/machine/slice*.c src/diagnose/software.c */
 #include "fuzz.h"
 
 #include "base/file.h"
