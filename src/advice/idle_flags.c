@@ -3,10 +3,8 @@
 #include "reliability/checkpoint.h"
 
 typedef struct {
-  const char *flag;
-  bool is_given, has_effect;
-  const char *need;
-  bool only_warns;
+  const char *flag, *need;
+  bool is_given, has_effect, only_warns;
 } flag_use;
 
 static pp_status judge(const flag_use *uses, size_t count, pp_result *result, pp_error *err) {
@@ -27,15 +25,15 @@ static pp_status check_against_model(const pp_spec *typed, const pp_job *job, pp
   bool is_transformer = job->model->kind != PP_MODEL_CONVOLUTIONAL;
   bool reads_text = !pp_model_reads_images(job->model);
   const flag_use uses[] = {
-      {"capacity-factor", typed->capacity_factor.value > 0, has_experts, experts, false},
-      {"expert-imbalance", typed->expert_imbalance.value > 1, has_experts, experts, false},
-      {"expert-tiles", typed->tuning[PP_TUNED_EXPERTS].is_set, has_experts, experts, false},
-      {"attention", job->plain_attention, is_transformer, transformer, false},
-      {"attention-tiles", typed->tuning[PP_TUNED_ATTENTION].is_set, is_transformer, transformer,
+      {"capacity-factor", experts, typed->capacity_factor.value > 0, has_experts, false},
+      {"expert-imbalance", experts, typed->expert_imbalance.value > 1, has_experts, false},
+      {"expert-tiles", experts, typed->tuning[PP_TUNED_EXPERTS].is_set, has_experts, false},
+      {"attention", transformer, job->plain_attention, is_transformer, false},
+      {"attention-tiles", transformer, typed->tuning[PP_TUNED_ATTENTION].is_set, is_transformer,
        false},
-      {"layers", typed->tuning[PP_UNROLLED_LAYERS].is_set, is_transformer, transformer, false},
-      {"mean-length", typed->mean_tokens.is_set, reads_text, "a model of text", false},
-      {"seq", typed->seq.is_set, reads_text, "a model of text", true},
+      {"layers", transformer, typed->tuning[PP_UNROLLED_LAYERS].is_set, is_transformer, false},
+      {"mean-length", "a model of text", typed->mean_tokens.is_set, reads_text, false},
+      {"seq", "a model of text", typed->seq.is_set, reads_text, true},
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
@@ -43,16 +41,16 @@ static pp_status check_against_model(const pp_spec *typed, const pp_job *job, pp
 static pp_status check_against_job(const pp_spec *typed, const pp_job *job, pp_result *result,
                                    pp_error *err) {
   const flag_use uses[] = {
-      {"mu-dtype", typed->moment_storage.is_set, job->optimizer != PP_SGD,
-       "an optimizer that has moments", true},
-      {"trainer", typed->trainer.is_set, job->framework == PP_OTHER, "--framework other",
+      {"mu-dtype", "an optimizer that has moments", typed->moment_storage.is_set,
+       job->optimizer != PP_SGD, true},
+      {"trainer", "--framework other", typed->trainer.is_set, job->framework == PP_OTHER,
        typed->framework.is_set},
-      {"attention-tiles", typed->tuning[PP_TUNED_ATTENTION].is_set, !job->plain_attention,
-       "flash attention", true},
-      {"expert-tiles", typed->tuning[PP_TUNED_EXPERTS].is_set, job->capacity_factor == 0,
-       "dropless experts", true},
-      {"quantized-gathers", typed->tuning[PP_QUANTIZED_GATHERS].value,
-       job->precision != PP_BF16_MATMUL, "a narrower --precision", typed->precision.is_set},
+      {"attention-tiles", "flash attention", typed->tuning[PP_TUNED_ATTENTION].is_set,
+       !job->plain_attention, true},
+      {"expert-tiles", "dropless experts", typed->tuning[PP_TUNED_EXPERTS].is_set,
+       job->capacity_factor == 0, true},
+      {"quantized-gathers", "a narrower --precision", typed->tuning[PP_QUANTIZED_GATHERS].value,
+       job->precision != PP_BF16_MATMUL, typed->precision.is_set},
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
@@ -65,14 +63,14 @@ static pp_status check_against_mesh(const pp_spec *typed, const pp_gpu_tuning *g
     has_mesh |= typed->mesh[axis].is_set;
   bool shards_weights = pp_weight_shards(layout) != 1;
   const flag_use uses[] = {
-      {"zero", typed->zero.value > 0, mesh[PP_DP] != 1 || layout->shards_by_fsdp_alone, "--dp",
+      {"zero", "--dp", typed->zero.value > 0, mesh[PP_DP] != 1 || layout->shards_by_fsdp_alone,
        has_mesh},
-      {"cp-strategy", typed->context_strategy.is_set, mesh[PP_CP] != 1, "--cp", has_mesh},
-      {"schedule", typed->gpu.schedule.value == PP_INTERLEAVED, mesh[PP_PP] != 1, "--pp", has_mesh},
-      {"virtual-stages", typed->gpu.virtual_stages.value > 1, mesh[PP_PP] != 1, "--pp", has_mesh},
-      {"async-tp", gpu->overlaps_tensor, mesh[PP_TP] != 1, "--tp", has_mesh},
-      {"sequence-parallel", gpu->replicates_stream, mesh[PP_TP] != 1, "--tp", has_mesh},
-      {"reshard", gpu->keeps_gathered, shards_weights, "--fsdp", has_mesh},
+      {"cp-strategy", "--cp", typed->context_strategy.is_set, mesh[PP_CP] != 1, has_mesh},
+      {"schedule", "--pp", typed->gpu.schedule.value == PP_INTERLEAVED, mesh[PP_PP] != 1, has_mesh},
+      {"virtual-stages", "--pp", typed->gpu.virtual_stages.value > 1, mesh[PP_PP] != 1, has_mesh},
+      {"async-tp", "--tp", gpu->overlaps_tensor, mesh[PP_TP] != 1, has_mesh},
+      {"sequence-parallel", "--tp", gpu->replicates_stream, mesh[PP_TP] != 1, has_mesh},
+      {"reshard", "--fsdp", gpu->keeps_gathered, shards_weights, has_mesh},
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
@@ -84,10 +82,10 @@ static pp_status check_run_circumstances(const pp_task *task, const pp_chip *chi
   for (const pp_field *field = pp_reliability_fields; field->name; field++) {
     const pp_optional_number *risk =
         (const void *)((const char *)&task->spec.reliability + field->offset);
-    PP_TRY(judge(&(flag_use){field->name, risk->is_set, has_length, length, true}, 1, result, err));
+    PP_TRY(judge(&(flag_use){field->name, length, risk->is_set, has_length, true}, 1, result, err));
   }
   /* Among several chips, the price ranks their plans. */
-  flag_use price = {"price", chip && chip->has_own_price, has_length, length, true};
+  flag_use price = {"price", length, chip && chip->has_own_price, has_length, true};
   return judge(&price, 1, result, err);
 }
 
@@ -100,16 +98,16 @@ static pp_status check_slice_circumstances(const pp_task *task, const pp_slice *
   bool has_length = task->tokens > 0;
   int chips = pp_slice_chips(slice);
   const flag_use uses[] = {
-      {"dcn-bandwidth", typed->dcn_bytes_per_second.is_set, slice->slices > 1, slices, true},
-      {"mtu", typed->mtu_bytes.is_set, slice->slices > 1, slices, true},
-      {"nics", typed->nics.is_set, slice->slices > 1, slices, true},
-      {"node-link", typed->hardware.node_link.text[0], chips > slice->chip->node_size,
-       "more GPUs than one node has", true},
-      {"sparsecore-offload", typed->sparsecore_offload.is_set, chips > 1, "several chips", true},
-      {"cable-failures-per-day", has_length && typed->reliability.cable_failures_per_day.is_set,
-       parts.cables > 0, "a slice of several hosts", true},
-      {"switch-failures-per-day", has_length && typed->reliability.switch_failures_per_day.is_set,
-       parts.switches > 0, "a slice that has optical switches", true},
+      {"dcn-bandwidth", slices, typed->dcn_bytes_per_second.is_set, slice->slices > 1, true},
+      {"mtu", slices, typed->mtu_bytes.is_set, slice->slices > 1, true},
+      {"nics", slices, typed->nics.is_set, slice->slices > 1, true},
+      {"node-link", "more GPUs than one node has", typed->hardware.node_link.text[0],
+       chips > slice->chip->node_size, true},
+      {"sparsecore-offload", "several chips", typed->sparsecore_offload.is_set, chips > 1, true},
+      {"cable-failures-per-day", "a slice of several hosts",
+       has_length && typed->reliability.cable_failures_per_day.is_set, parts.cables > 0, true},
+      {"switch-failures-per-day", "a slice that has optical switches",
+       has_length && typed->reliability.switch_failures_per_day.is_set, parts.switches > 0, true},
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
@@ -142,12 +140,12 @@ pp_status pp_check_idle_in_comparison(const pp_comparison *all, const pp_compari
     is_priced |= all->catalogue.chips[i].has_own_price;
   bool reads_text = all->widths.count == 0 && !pp_model_reads_images(&all->model);
   const flag_use uses[] = {
-      {"seq", typed->seq.is_set, reads_text, "a model of text", false},
-      {"node-size", hardware->node_size.is_set, has_cluster, "a cluster of GPUs in --on", has_gpus},
-      {"node-link", hardware->node_link.text[0], has_nodes, "several nodes of GPUs in --on",
+      {"seq", "a model of text", typed->seq.is_set, reads_text, false},
+      {"node-size", "a cluster of GPUs in --on", hardware->node_size.is_set, has_cluster, has_gpus},
+      {"node-link", "several nodes of GPUs in --on", hardware->node_link.text[0], has_nodes,
        has_gpus},
-      {"cpu", typed->cpu.is_set, has_cpu, "cpu in --on", true},
-      {"price", is_priced, uses_price, "a chip in --on that it is for", true},
+      {"cpu", "cpu in --on", typed->cpu.is_set, has_cpu, true},
+      {"price", "a chip in --on that it is for", is_priced, uses_price, true},
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
