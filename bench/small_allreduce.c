@@ -63,9 +63,10 @@ static void sweep(const char *name) {
 
 int main(int count, char **arguments) {
   static const char *const usual[] = {
-      "torus 4x4",     "torus 4x8",     "torus 8x8",   "torus 16x16",  "torus 4x4x4",
-      "torus 4x4x8",   "torus 4x8x8",   "torus 8x8x8", "torus 8x8x16", "torus 16x16x16",
-      "twisted 4x4x8", "twisted 4x8x8", "mesh 4x8",    "mesh 16x16"};
+      "torus 4x4",     "torus 4x8",     "torus 8x8",    "torus 8x16",
+      "torus 16x16",   "torus 32x32",   "torus 4x4x4",  "torus 4x4x8",
+      "torus 4x8x8",   "torus 8x8x8",   "torus 8x8x16", "torus 16x16x16",
+      "twisted 4x4x8", "twisted 4x8x8", "mesh 4x8",     "mesh 16x16"};
   for (int i = 1; i < count; i++)
     sweep(arguments[i]);
   for (size_t i = 0; count == 1 && i < PP_COUNT(usual); i++)

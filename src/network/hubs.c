@@ -8,6 +8,7 @@
 #include "network/hubs.h"
 
 #include "network/hub_factors.h"
+#include "network/lattice_hubs.h"
 #include "network/simulate.h"
 #include <math.h>
 #include <stdlib.h>
@@ -135,11 +136,6 @@ static double deal_weights(nesting *nestings, int count, int most_hops) {
   return best_load;
 }
 
-static double seconds_of(const builder *self, double load, int chain_hops) {
-  return load * self->goal->bytes / self->network->link_bytes_per_second +
-         chain_hops * self->network->hop_seconds;
-}
-
 /* Three nestings are enough to balance three axes: for each, the one that carries most of it. */
 static mixture mix(builder *self, int most_hops) {
   mixture mixed = {.chain_hops = most_hops};
@@ -154,8 +150,8 @@ static mixture mix(builder *self, int most_hops) {
       mixed.members[mixed.count++] = *most;
     most->weight = 0;
   }
-  mixed.even_seconds =
-      seconds_of(self, deal_weights(mixed.members, mixed.count, most_hops), most_hops);
+  mixed.even_seconds = pp_hub_seconds(
+      self->network, self->goal, deal_weights(mixed.members, mixed.count, most_hops), most_hops);
   return mixed;
 }
 
@@ -334,7 +330,7 @@ static pp_status try_mixture(builder *self, const mixture *mixed, pp_schedule *b
       status = pp_schedule_link_bytes(&trial, network, 1, self->link_bytes, err);
     for (int link = 0; link < pp_link_count(network); link++)
       load = fmax(load, self->link_bytes[link]);
-    double seconds = seconds_of(self, load, mixed->chain_hops);
+    double seconds = pp_hub_seconds(self->network, self->goal, load, mixed->chain_hops);
     if (status == PP_OK && seconds * WORTHWHILE_GAIN < *best_seconds) {
       pp_schedule slower = *best;
       *best = trial;
@@ -411,6 +407,7 @@ static pp_status build(builder *self, pp_pool *pool, pp_schedule *schedule, pp_e
     count += count < MOST_TRIED;
   }
   double seconds = self->goal->seconds_to_beat;
+  PP_TRY(pp_try_lattice_hubs(network, self->goal, schedule, &seconds, err));
   for (int i = 0; i < count; i++)
     PP_TRY(try_mixture(self, &quickest[i], schedule, &seconds, err));
   return schedule->parts > 0 ? PP_OK : pp_fail(err, PP_ERR_NO_ANSWER, "no hubs are quicker");

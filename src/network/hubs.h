@@ -3,13 +3,7 @@
 #ifndef PP_NETWORK_HUBS_H
 #define PP_NETWORK_HUBS_H
 
-#include "network/schedule.h"
-
-typedef struct {
-  double bytes;
-  double seconds_to_beat; /* PP_ERR_NO_ANSWER if streaming through hubs would take longer. */
-  double most_transfers;  /* More of them spread the load more evenly. */
-} pp_hub_goal;
+#include "network/hub_goal.h"
 
 /* As the builders of builders.h. Chips may add in different orders, so their sums of floating-point
  * numbers may differ in the last bits. */

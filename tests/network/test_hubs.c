@@ -49,7 +49,7 @@ static void twisted_tori_are_quicker_than_by_trees(void **state) {
 
 static void whole_tori_come_near_the_bound_at_every_size(void **state) {
   (void)state;
-  static const char *const shapes[] = {"4x4", "4x4x4", "4x4x8"};
+  static const char *const shapes[] = {"4x4", "4x4x4", "4x4x8", "12x12", "16x16"};
   for (size_t i = 0; i < PP_COUNT(shapes); i++) {
     pp_network network = whole(torus(shapes[i]));
     for (int power = 10; power <= 30; power += 2)
