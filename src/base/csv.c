@@ -274,7 +274,12 @@ pp_status pp_csv_number(const pp_csv *table, const char *cell, bool whole, char 
   size_t groups = 0;
   while (point && point[4 * groups] == '.' && strspn(point + 4 * groups + 1, "0123456789") == 3)
     groups++;
-  for (bool grouped = groups > 1 && !point[4 * groups]; grouped && groups-- > 0;) /* 4.000.000 */
+  /* 4.000.000 and 1.210,5 */
+  bool has_decimal_comma = groups > 0 && point + 4 * groups == strrchr(out_text, ',');
+  if (has_decimal_comma)
+    point[4 * groups] = '.';
+  for (bool grouped = has_decimal_comma || (groups > 1 && !point[4 * groups]);
+       grouped && groups-- > 0;)
     memmove(point + 4 * groups, point + 4 * groups + 1, strlen(point + 4 * groups));
   if (!comma || point || strchr(comma + 1, ','))
     return PP_OK;

@@ -65,7 +65,7 @@ const pp_command pp_compare_command = {
     .name = "compare",
     .summary = "Say whether a CPU, a TPU or a GPU trains a model soonest, and at what cost",
     .arguments = "MODEL",
-    .details = "MODEL is anything that `estimate` takes, or linear:FEATURES, or mlp:784,128,10.\n"
+    .details = "MODEL is anything that `estimate` takes, or linear:FEATURES, or mlp:784,128,10. "
                "Your own model is a .keras file, or the HLO of its training step.",
     .fewest_arguments = 1,
     .most_arguments = 1,

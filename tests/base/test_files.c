@@ -91,6 +91,8 @@ static void ambiguous_numbers_are_never_guessed(void **state) {
   assert_string_equal(text, "13.835");
   assert_ok(pp_csv_number(&semicolons, "1 048 576", true, text, sizeof text, &err));
   assert_string_equal(text, "1048576");
+  assert_ok(pp_csv_number(&semicolons, "2.001.210,5", false, text, sizeof text, &err));
+  assert_string_equal(text, "2001210.5");
   assert_int_equal(pp_csv_number(&commas, "13,835", false, text, sizeof text, NULL),
                    PP_ERR_INVALID);
   assert_int_equal(pp_csv_number(&semicolons, "1.000", true, text, sizeof text, NULL),
