@@ -71,7 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     json_object *settings = json_object_new_object();
     pp_settings_read(&paste, pp_paste_all(&paste), settings);
     pp_settings_read_hardware(&paste, &catalogue, settings);
-    pp_memory_report_read(&paste, pp_setting_number(settings, "vocab_size", 0), &memory);
+    pp_memory_report_read(&paste, pp_paste_all(&paste),
+                          pp_setting_number(settings, "vocab_size", 0), &memory);
     pp_kv_report_read(pp_paste_all(&paste));
     pp_compile_report_read(&paste, pp_paste_all(&paste), &compiles);
     pp_step_log_read(pp_paste_all(&paste), NULL, &steps, NULL);

@@ -21,6 +21,13 @@ pp_verdict pp_leave_open(const char *candidates, const char *reason) {
   return verdict;
 }
 
+void pp_doubt(pp_verdict *verdict, pp_cause rival) {
+  if (rival == PP_CAUSE_NONE || rival == verdict->cause)
+    return;
+  verdict->is_decided = false;
+  verdict->runner_up = rival;
+}
+
 void pp_advise_rule(const pp_evidence *evidence, const char *rule) {
   pp_advise(evidence->advice, pp_tip(rule, ""), "%s", "");
 }

@@ -34,6 +34,7 @@ typedef struct {
   bool is_decided; /* Otherwise the cause is only the likeliest. */
   char reason[512];
   const char *rivals; /* Other causes that fit, joined by '|'; NULL for the cause's usual ones. */
+  pp_cause runner_up; /* One that this input points to as well; NONE without one. */
   const char *at;     /* A line that it rests on, beside its report's first; may be NULL. */
 } pp_verdict;
 
@@ -42,6 +43,9 @@ pp_verdict pp_conclude(pp_cause cause, bool is_decided, const char *reason_forma
 
 /* There is trouble, and any of the candidates, joined by '|', may be why. */
 pp_verdict pp_leave_open(const char *candidates, const char *reason);
+
+/* Makes the verdict only likely, as the input also points to `rival`; unless that is NONE. */
+void pp_doubt(pp_verdict *verdict, pp_cause rival);
 
 /* Advice whose gain is unknown. */
 static inline pp_advice pp_tip(const char *rule, const char *fix) {

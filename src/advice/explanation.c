@@ -110,6 +110,7 @@ static void absorb(pp_explanation *whole, const finding *part) {
     to->cause = from->cause;
     to->is_uncertain = from->is_uncertain;
     to->rivals = from->rivals;
+    to->runner_up = from->runner_up;
     to->evidence_count = from->evidence_count;
     memcpy(to->evidence, from->evidence, sizeof to->evidence);
   }

@@ -12,8 +12,12 @@ static void add_candidates(const char *names, pp_guidance *guidance) {
     int length = (int)strcspn(names, "|");
     const json_object *entry =
         entry_of(guidance->file, "causes", pp_label_printf("%.*s", length, names).text);
-    guidance->candidates[guidance->candidate_count++] =
-        (pp_candidate_cause){pp_cause_named(names), pp_json_text(entry, "check")};
+    bool is_listed = false;
+    for (size_t i = 0; i < guidance->candidate_count; i++)
+      is_listed |= guidance->candidates[i].cause == pp_cause_named(names);
+    if (!is_listed)
+      guidance->candidates[guidance->candidate_count++] =
+          (pp_candidate_cause){pp_cause_named(names), pp_json_text(entry, "check")};
     names += length;
   }
 }
@@ -22,10 +26,13 @@ static void list_candidates(const pp_diagnosis *diagnosis, pp_guidance *guidance
   const char *name = pp_cause_name(diagnosis->cause), *rivals = diagnosis->rivals.text;
   const json_object *entry = entry_of(guidance->file, "causes", name);
   guidance->action = entry ? pp_json_text(entry, "action") : NULL;
+  const char *runner_up = diagnosis->runner_up ? pp_cause_name(diagnosis->runner_up) : "";
   if (diagnosis->cause == PP_CAUSE_OTHER) {
     add_candidates(*rivals ? rivals : name, guidance);
+    add_candidates(runner_up, guidance);
   } else if (entry && diagnosis->is_uncertain) {
     add_candidates(name, guidance);
+    add_candidates(runner_up, guidance);
     add_candidates(*rivals ? rivals : pp_json_text(entry, "rivals"), guidance);
   }
 }

@@ -6,11 +6,11 @@
 #include <string.h>
 
 static const double dominant_share = 0.5, notable_share = 0.25, wasteful_expansion = 1.5,
-                    telling_share = 0.1, most_share = 0.75;
+                    clear_lead = 1.5, most_share = 0.75;
 static const double adam_bytes_per_parameter = 12; /* An f32 weight and its two moments. */
 
 static const char training_marks[] = "train|jvp(|grad|optimizer|adam|loss";
-enum { TRACEBACK_BYTES = 6000 };
+enum { TRACEBACK_BYTES = 6000, TELLING_ALLOCATIONS = 8 };
 
 static pp_verdict judge_loading(const pp_evidence *evidence) {
   const pp_chip *chip = evidence->hardware.chip;
@@ -44,7 +44,8 @@ static pp_verdict judge_run_time(const pp_evidence *evidence, const pp_memory_re
                                                           : evidence->text.start,
       pp_passage_first((pp_passage){report->at, evidence->text.end}, TRACEBACK_BYTES).end};
   if (pp_passage_has_any(before, "load_weights|in load_model|weights_after_loading|load_hf_weights|"
-                                 "in restore|_deserialize|in load_params|load_pretrained|"
+                                 "in restore|_deserialize|in _read_array_index|in _read_shard|"
+                                 "in load_params|load_pretrained|"
                                  "while loading|when loading|during loading|weights load"))
     return judge_loading(evidence);
   if (pp_evidence_is_serving(evidence) ||
@@ -76,7 +77,8 @@ static pp_verdict blame_state(const pp_evidence *evidence, double bytes, const c
   bool is_replicated =
       layout ? layout->mesh[PP_DP] > layout->slice.slices &&
                    pp_weight_shards(layout) * layout->mesh[PP_TP] * layout->mesh[PP_PP] == 1
-             : pp_passage_has_any(evidence->text, "pmap|replicate(|xmp.spawn|xla_spawn");
+             : pp_passage_has_any(evidence->text, "pmap|replicate(|xmp.spawn|xla_spawn") &&
+                   !pp_passage_has_any(evidence->text, "fsdp|fullysharded|spmd");
   bool is_serving = pp_evidence_is_serving(evidence) ||
                     (pp_passage_has_any(evidence->text, "generate|inference|pipeline_flax") &&
                      !pp_passage_has_any(evidence->text, training_marks));
@@ -123,7 +125,9 @@ static bool looks_like_a_batch(const pp_evidence *evidence, const pp_allocation 
       pp_passage_first((pp_passage){allocation->at, evidence->text.end}, TRACEBACK_BYTES),
       "shape:");
   return allocation->has_shape && !pp_passage_has_any(entry, "transpose(") &&
-         pp_passage_has_any(entry, "dot_general|conv|gelu|silu|relu|norm|checkpoint|remat");
+         pp_passage_has_any(entry,
+                            "dot_general|conv_|convolution|gelu|silu|relu|norm|checkpoint|remat") &&
+         !pp_passage_has_any(entry, "convert_element_type");
 }
 
 static pp_verdict blame_allocation(const pp_evidence *evidence, const pp_allocation *example,
@@ -195,9 +199,23 @@ static pp_verdict judge_allocations(const pp_evidence *evidence, const pp_memory
                          "The list of allocations is cut off.");
   pp_verdict verdict = blame_allocation(evidence, example, top, bytes[top]);
   verdict.at = example->at;
-  /* A few small tensors say little of the whole. */
-  verdict.is_decided &= !(bytes[top] < telling_share * report->needed_bytes &&
-                          bytes[top] < report->exceeded_bytes && report->allocation_count > 2);
+  verdict.is_decided &= !example->is_guess || top == PP_CAUSE_PADDING;
+  if (example->is_guess && top == PP_CAUSE_ATTENTION_SCORES)
+    verdict.rivals = "activations|optimizer-state|gathered-weights";
+  if (example->is_guess && top == PP_CAUSE_LOGITS)
+    verdict.rivals = example->array.rank == 2 ? "optimizer-state|gathered-weights|activations"
+                                              : "activations|attention-scores";
+  if (top == PP_CAUSE_ACTIVATIONS)
+    verdict.rivals = "optimizer-state|gathered-weights|replicated-parameters|logits";
+  pp_cause second = PP_CAUSE_NONE;
+  for (pp_cause role = 0; role < PP_CAUSE_COUNT; role++)
+    second = role != top && bytes[role] > bytes[second] ? role : second;
+  if (bytes[top] < clear_lead * bytes[second])
+    pp_doubt(&verdict, second);
+  /* A few tensors that are a small part of the need say little of the rest. */
+  bool is_slight =
+      bytes[top] < notable_share * report->needed_bytes && bytes[top] < report->exceeded_bytes;
+  verdict.is_decided &= !is_slight || (!second && report->allocation_count >= TELLING_ALLOCATIONS);
   return verdict;
 }
 
@@ -329,8 +347,13 @@ static pp_verdict judge_report(const pp_evidence *evidence, const pp_memory_repo
                        pp_format_bytes(report->fragmented_bytes).text);
   bool list_explains_it = listed.cause != PP_CAUSE_NONE && listed.cause != PP_CAUSE_ACTIVATIONS &&
                           report->allocations[0].bytes >= report->exceeded_bytes;
-  if (report->argument_bytes >= dominant_share * needed && !list_explains_it)
-    return blame_arguments(evidence, report);
+  if (report->argument_bytes >= dominant_share * needed) {
+    pp_verdict held = blame_arguments(evidence, report);
+    if (list_explains_it && !report->allocations[0].is_guess)
+      return listed;
+    pp_doubt(&held, list_explains_it ? listed.cause : PP_CAUSE_NONE);
+    return held;
+  }
   if (listed.cause != PP_CAUSE_NONE)
     return listed;
   bool state_is_known = report->argument_bytes > 0;

@@ -22,7 +22,7 @@ static void advise_input(const pp_evidence *evidence, double gain_seconds) {
             "If steps are quick and even on synthetic data, give the input pipeline more workers.");
 }
 
-/* Every run saves at step 0, so where the log numbers its saves, one must be near the stall. */
+/* Every run saves at step 0, so a save counts only if its number or its line is near the stall. */
 static bool saves_near(pp_passage text, double step) {
   static const char *const patterns[] = {"checkpoint at step #", "checkpoint save for step #",
                                          "waiting for step #", "checkpoint for step #"};
@@ -34,8 +34,11 @@ static bool saves_near(pp_passage text, double step) {
         return true;
     }
   }
-  return !is_numbered && pp_passage_has_any(text, "saving checkpoint|saved a checkpoint|"
-                                                  "checkpoint save|finished saving|blocking save");
+  const char *start = pp_step_line(text, step - 2), *end = pp_step_line(text, step + 2);
+  return !is_numbered && start &&
+         pp_passage_has_any((pp_passage){start, end && end > start ? end : text.end},
+                            "saving checkpoint|saved a checkpoint|checkpoint save|finished saving|"
+                            "blocking save");
 }
 
 static pp_verdict review_stalls(const pp_evidence *evidence, const pp_step_log *log) {

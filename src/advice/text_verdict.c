@@ -2,6 +2,7 @@
 
 #include "advice/changes.h"
 #include "base/format.h"
+#include "diagnose/text/mentions.h"
 #include "diagnose/text/settings.h"
 #include "train/flops.h"
 #include <stdio.h>
@@ -223,8 +224,13 @@ static bool notice_leads(const pp_text_run *run) {
   bool is_open = cause == PP_CAUSE_NONE && (!run->verdict.is_decided || !run->evidence.setup);
   if (!notice)
     return false;
+  /* Steps of any speed do not answer a user who says that the job hangs or runs out of memory. */
+  if (notice->role == PP_MESSAGE_REMARK && notice->cause == PP_CAUSE_OTHER &&
+      !pp_starts_with(notice->id, "said-slow"))
+    return cause == PP_CAUSE_NONE;
   if (notice->role == PP_MESSAGE_REMARK && notice->cause == PP_CAUSE_OTHER)
-    return is_open && !reports->has_settings && !is_running && !reports->compiles.kind;
+    return is_open && reports->log.steps == 0 && (is_running || !reports->has_settings) &&
+           (!reports->compiles.kind || run->verdict.is_decided);
   if (notice->role == PP_MESSAGE_REMARK)
     return is_open;
   if (run->gap.seconds > 0 || (cause == PP_CAUSE_OTHER && pp_achieved_mfu(run) <= 1))
@@ -241,7 +247,8 @@ static bool message_leads(const pp_text_run *run) {
   if (!failure->at || !(reports->kv_cache.found || reports->memory.space))
     return failure->at && !(run->evidence.setup && says_out_of_memory(&reports->failures));
   return report && failure->message && failure->message->role == PP_MESSAGE_FAILURE &&
-         failure->message->cause != PP_CAUSE_OTHER &&
+         failure->message->cause != PP_CAUSE_OTHER && failure->standing == PP_STANDING_PRINTED &&
+         !pp_line_is_slight(pp_paste_line_at(&reports->paste, failure->at)) &&
          pp_paste_is_earlier(&reports->paste, failure->at, report);
 }
 
@@ -253,6 +260,12 @@ static pp_lead_report judge_gravest(pp_text_run *run, pp_result *warnings,
   if (message_leads(run)) {
     diagnosis->kind = "failure";
     run->verdict = pp_review_sighting(evidence, &reports->failures.failure);
+    pp_doubt(&run->verdict, reports->failures.rival);
+    /* No failure brings a shortage about, so the text is of two attempts. */
+    if (reports->kv_cache.found)
+      pp_doubt(&run->verdict, PP_CAUSE_KV_CACHE);
+    else if (reports->memory.space)
+      pp_doubt(&run->verdict, pp_judge_memory(evidence, &reports->memory).cause);
     return PP_LEAD_MESSAGE;
   }
   if (reports->kv_cache.found) {
@@ -306,10 +319,6 @@ static void quote(const pp_paste *paste, const char *at, pp_diagnosis *diagnosis
   diagnosis->evidence_count++;
 }
 
-static const char *step_line(pp_passage text, double number) {
-  return pp_passage_first_of(text, pp_label_printf("completed step: %.0f,", number).text);
-}
-
 static void quote_evidence(const pp_text_run *run, pp_lead_report lead, pp_diagnosis *diagnosis) {
   const pp_text_reports *reports = &run->reports;
   const pp_paste *paste = &reports->paste;
@@ -318,7 +327,7 @@ static void quote_evidence(const pp_text_run *run, pp_lead_report lead, pp_diagn
   const char *const starts[] = {
       [PP_LEAD_STEPS] =
           log->steps > 0
-              ? step_line(text, isnan(log->shift_step) ? log->longest_step : log->shift_step)
+              ? pp_step_line(text, isnan(log->shift_step) ? log->longest_step : log->shift_step)
               : pp_passage_first_of(text, "tflop/s|mfu|s/step|per_device_"),
       [PP_LEAD_MEMORY] = reports->memory.at,
       [PP_LEAD_KV_CACHE] = reports->kv_cache.at,
@@ -352,10 +361,11 @@ pp_lead_report pp_judge_text(pp_text_run *run, pp_result *warnings, pp_diagnosis
   diagnosis->cause = run->verdict.cause;
   diagnosis->is_uncertain = !run->verdict.is_decided;
   diagnosis->rivals = pp_label_printf("%s", run->verdict.rivals ? run->verdict.rivals : "");
+  diagnosis->runner_up = run->verdict.runner_up;
   diagnosis->software = run->reports.software;
   quote_evidence(run, lead, diagnosis);
   const char *survived = run->reports.failures.survived.at;
-  if (survived && lead != PP_LEAD_MESSAGE)
+  if (survived)
     pp_result_warn(
         warnings, "the run went on after this error: %s",
         pp_paste_quote(&run->reports.paste,

@@ -69,8 +69,9 @@ enum { PP_MAX_CATEGORIES = 48 };
 typedef struct {
   const char *kind; /* "xplane", "hlo", "out-of-memory": a constant. */
   pp_cause cause;
-  bool is_uncertain; /* The cause is only the likeliest. */
-  pp_label rivals;   /* Other causes that fit, joined by '|'; empty for the cause's usual ones. */
+  bool is_uncertain;  /* The cause is only the likeliest. */
+  pp_label rivals;    /* Other causes that fit, joined by '|'; empty for the cause's usual ones. */
+  pp_cause runner_up; /* One that this input points to as well; NONE without one. */
   pp_software software;
   pp_quotation evidence[PP_MAX_QUOTATIONS];
   size_t evidence_count;

@@ -19,11 +19,14 @@ static bool is_vocabulary(int64_t size, double vocabulary, bool is_named) {
 static const char feed_forward_names[] = "_proj|mlp|ffn|feed_forward|intermediate|/wi_0|/wi_1|/wi/"
                                          "|/wo/|/fc1|/fc2|/w1/|/w3/|gating_einsum|experts";
 
+static const char convolution_names[] = "conv1d|conv2d|conv3d|conv_general|aten__convolution";
+
 /* Sequences by tokens by a power of two that no layer is as wide as, or in the loss's f32. */
 static bool looks_like_logits(const pp_array *array, pp_passage names, double vocabulary,
                               bool is_loss) {
   int64_t last = array->dims[array->rank - 1], before = array->dims[array->rank - 2];
-  if (last == before || (!is_loss && pp_passage_has_any(names, feed_forward_names)))
+  if (last == before || (!is_loss && (pp_passage_has_any(names, feed_forward_names) ||
+                                      pp_passage_has_any(names, convolution_names))))
     return false;
   bool is_too_wide = array->rank == 3 && last >= 4 * before &&
                      (last > WIDEST_LAYER || (array->bits == 32 && array->dims[0] > 1)) &&
@@ -33,17 +36,22 @@ static bool looks_like_logits(const pp_array *array, pp_passage names, double vo
   return is_transposed || is_vocabulary(last, vocabulary, is_loss || is_too_wide);
 }
 
+static bool is_named_scores(pp_passage names) {
+  return pp_passage_has_any(names, "qk/|qk)|hqk|attn_weights|attention_weights|attn_logits|"
+                                   "attention_logits|scores") ||
+         (pp_passage_has_any(names, "attention|attn") && pp_passage_has_any(names, "softmax"));
+}
+
 static bool looks_like_scores(const pp_array *array, pp_passage entry, pp_passage names) {
   int64_t queries = array->dims[array->rank - 2], keys = array->dims[array->rank - 1];
   if (pp_passage_has_any(names, feed_forward_names) ||
-      pp_passage_has_any(names, "dense|conv2d|conv3d|conv_general|aten__convolution|layernorm|"
+      pp_passage_has_any(names, convolution_names) ||
+      pp_passage_has_any(names, "dense|/query/|/key/|/value/|/out/|qkv|norm/|norm_|layernorm|"
                                 "layer_norm|rmsnorm|rms_norm|relu|gelu|pool|resize|upsampl"))
     return false;
-  bool is_attention = pp_passage_has_any(names, "attention|attn");
-  if (pp_passage_has_any(names, "qk/|qk)|hqk|attn_weights|attention_weights|scores") ||
-      (is_attention && pp_passage_has_any(names, "softmax")))
+  if (is_named_scores(names))
     return keys >= SHORTEST_NAMED_SEQ;
-  if (is_attention || pp_passage_has_any(names, "softmax")) {
+  if (pp_passage_has_any(names, "attention|attn|softmax")) {
     for (int dim = 0; dim + 1 < array->rank; dim++) {
       if (array->dims[dim] == keys && keys >= SHORTEST_NAMED_SEQ)
         return true;
@@ -56,6 +64,31 @@ static bool looks_like_scores(const pp_array *array, pp_passage entry, pp_passag
   bool is_tiled_by_tokens = array->tile_rank == 0 || array->minor_to_major[0] >= array->rank - 2;
   return array->rank >= 3 && queries == keys && keys >= SHORTEST_UNNAMED_SEQ && !is_stack &&
          is_tiled_by_tokens;
+}
+
+/* A matrix that ends in the vocabulary may be the head's weight, or its gradient. */
+static bool could_be_the_head(const pp_array *array) {
+  return array->rank == 2 && array->dims[0] <= WIDEST_MODEL;
+}
+
+/* Wide layers look like logits. Stacked weights, images, and the activations of a model that is as
+ * wide as its sequences are long, look like scores. */
+static bool is_guess(const pp_allocation *allocation, pp_passage names, double vocabulary,
+                     bool is_loss) {
+  const pp_array *array = &allocation->array;
+  if (!allocation->has_shape || array->rank < 2)
+    return true;
+  int64_t last = array->dims[array->rank - 1];
+  /* Widths are round in binary, and counts of samples in decimal. The loss is taken in f32. */
+  bool is_odd = array->bits == 32 && last % 512 != 0 && last % 100 != 0 &&
+                is_vocabulary(last, vocabulary, false);
+  if (allocation->role == PP_CAUSE_LOGITS)
+    return could_be_the_head(array) || !((double)last == vocabulary || is_odd ||
+                                         (is_loss && is_vocabulary(last, vocabulary, true)));
+  if (allocation->role == PP_CAUSE_ATTENTION_SCORES)
+    return !is_named_scores(names) && last <= WIDEST_MODEL &&
+           !(array->rank >= 4 && pp_passage_has_any(names, "attention|attn|softmax"));
+  return false;
 }
 
 void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double vocabulary) {
@@ -86,6 +119,9 @@ void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double 
            pp_passage_has_any(entry, "copy(kv_cache|copy(%kv_cache|label: kv_cache"),
        PP_CAUSE_KV_CACHE},
       {is_weight || allocation->is_table, PP_CAUSE_REPLICATED_PARAMETERS},
+      {allocation->is_gathered && rank == 2 && could_be_the_head(array), PP_CAUSE_GATHERED_WEIGHTS},
+      {rank >= 2 && is_named_scores(names) && looks_like_scores(array, entry, names),
+       PP_CAUSE_ATTENTION_SCORES},
       {rank >= 2 && looks_like_logits(array, names, vocabulary, is_loss), PP_CAUSE_LOGITS},
       {rank >= 2 && looks_like_scores(array, entry, names), PP_CAUSE_ATTENTION_SCORES},
       {pp_passage_has_any(names, "logits|lm_head|cross_entropy"), PP_CAUSE_LOGITS},
@@ -96,4 +132,5 @@ void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double 
   while (!signs[first].holds)
     first++;
   allocation->role = signs[first].role;
+  allocation->is_guess = is_guess(allocation, names, vocabulary, is_loss);
 }

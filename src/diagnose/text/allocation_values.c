@@ -123,11 +123,12 @@ static void try_graph(matcher m, const pp_graph *graph, const pp_sizing *sizing)
 
 /* A width alone does not outweigh a name that says weights, state or a cache. */
 static void settle(pp_allocation *allocation, const match *best, bool is_ambiguous) {
-  bool is_guess = allocation->role == PP_CAUSE_ACTIVATIONS || allocation->role == PP_CAUSE_LOGITS;
-  if (best->score == 0 || is_ambiguous || (best->score < EXACT && !is_guess))
+  bool is_open = allocation->role == PP_CAUSE_ACTIVATIONS || allocation->role == PP_CAUSE_LOGITS;
+  if (best->score == 0 || is_ambiguous || (best->score < EXACT && !is_open))
     return;
   allocation->role = best->role;
   allocation->value = best->value;
+  allocation->is_guess = false;
 }
 
 void pp_match_allocations(const pp_job *job, const pp_layout *layout, pp_memory_report *report) {

@@ -1,11 +1,12 @@
 #include "diagnose/text/failures.h"
 
+#include "diagnose/text/mentions.h"
+#include "diagnose/text/survival.h"
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { NEAR_BYTES = 400, FACT_BYTES = 1500, MESSAGE_LINES = 3, LONGEST_ERROR_NAME = 120 };
-enum { STEPS_OF_A_SURVIVOR = 3, MOST_TRIES = 4096 };
+enum { NEAR_BYTES = 400, FACT_BYTES = 1500, MOST_TRIES = 4096 };
 
 typedef struct {
   pp_sighting first;
@@ -17,8 +18,9 @@ typedef struct {
   const pp_paste *paste;
   const pp_messages *messages;
   bool is_job, is_all_comments;
-  record *records;    /* One for each message. */
-  bool *is_explained; /* One for each line. */
+  record *records;        /* One for each message. */
+  bool *is_explained;     /* One for each line. */
+  pp_log_ending *endings; /* One for each part. */
 } finder;
 
 static pp_passage around(const pp_paste *paste, const char *at, size_t before, size_t after) {
@@ -26,59 +28,6 @@ static pp_passage around(const pp_paste *paste, const char *at, size_t before, s
   size_t offset = (size_t)(at - all.start);
   return (pp_passage){at - (offset < before ? offset : before),
                       pp_passage_first((pp_passage){at, all.end}, after).end};
-}
-
-static bool ends_with(const char *start, const char *end, const char *suffix) {
-  size_t length = strlen(suffix);
-  return (size_t)(end - start) >= length && memcmp(end - length, suffix, length) == 0;
-}
-
-/* Where a line names a Python exception, as in "jax.errors.JaxRuntimeError: ..."; else NULL. */
-static const char *find_exception(const pp_paste *paste, const pp_paste_line *line) {
-  static const char *const suffixes[] = {"Error", "Exception", "Interrupt", "StopIteration",
-                                         "StopTraining"};
-  pp_passage text = pp_passage_first(pp_paste_line_text(paste, line), LONGEST_ERROR_NAME);
-  const char *start = pp_paste_original(paste, text.start), *end = start + (text.end - text.start);
-  for (const char *at = start; at <= end; at++) {
-    if (at < end && *at != ':')
-      continue;
-    const char *name = at;
-    while (name > start && (isalnum((unsigned char)name[-1]) || strchr("._", name[-1])))
-      name--;
-    bool is_code = name > start && (at == end || pp_starts_with(start, "except") ||
-                                    strchr("(\"'", name[-1]) || isdigit((unsigned char)*start));
-    for (size_t i = 0; i < PP_COUNT(suffixes) && !is_code; i++) {
-      bool is_alone = at - name == 5 && at == end; /* A heading, or a pod's status. */
-      if (ends_with(name, at, suffixes[i]) && !is_alone)
-        return text.start + (name - start);
-    }
-  }
-  return NULL;
-}
-
-/* A long message is wrapped, so its exception may be named a few lines up. */
-static bool is_in_an_error(const pp_paste *paste, const pp_paste_line *line) {
-  for (int back = 0; back < MESSAGE_LINES && line - back >= paste->lines; back++) {
-    if ((line - back)->level == PP_LOG_INFO || (line - back)->level == PP_LOG_WARNING)
-      return false;
-    if ((line - back)->level == PP_LOG_ERROR || find_exception(paste, line - back))
-      return true;
-  }
-  return false;
-}
-
-/* A traceback shows source lines, and a script may grep for a message or warn of it. */
-static bool only_mentions(const finder *found, const pp_paste_line *line, const char *at) {
-  pp_passage before = pp_paste_line_text(found->paste, line);
-  before = pp_passage_first((pp_passage){before.start, at}, NEAR_BYTES);
-  if (find_exception(found->paste, line))
-    return *before.start == '#' && pp_passage_has_any(before, "avoid|if you|otherwise|prevent");
-  if (*before.start == '#')
-    return !found->is_all_comments;
-  pp_passage code = before;
-  return pp_passage_has_any(before, "raise |grep |logging.|logger.|print(|f\"|f'|help=") ||
-         pp_passage_take(&code, "echo", NULL) || pp_passage_take(&code, "# \"", NULL) ||
-         pp_passage_take(&code, "assert", NULL);
 }
 
 static bool is_whole_words(const pp_paste *paste, pp_phrase_match match) {
@@ -89,16 +38,70 @@ static bool is_whole_words(const pp_paste *paste, pp_phrase_match match) {
   return starts && ends;
 }
 
+static bool is_whole_line(pp_passage line, pp_phrase_match match) {
+  return match.start == line.start && match.end + strspn(match.end, " ") >= line.end;
+}
+
+/* As in a flag, a variable or a path. */
+static bool is_in_a_name(pp_passage line, pp_phrase_match match) {
+  return (match.start > line.start && strchr("_-/=", match.start[-1])) ||
+         (match.end < line.end && strchr("_-/=", *match.end));
+}
+
 static bool fits(const finder *found, const pp_message *message, pp_phrase_match match) {
-  const pp_paste_line *line = pp_paste_line_at(found->paste, match.start);
-  pp_passage near = around(found->paste, match.start, NEAR_BYTES, NEAR_BYTES);
-  bool is_logged = line->level != PP_LOG_UNSAID;
+  const pp_paste *paste = found->paste;
+  const pp_paste_line *line = pp_paste_line_at(paste, match.start);
+  pp_passage text = pp_paste_line_text(paste, line);
+  pp_passage near = around(paste, match.start, NEAR_BYTES, NEAR_BYTES);
+  bool is_comment = *text.start == '#' && !pp_line_exception(paste, line);
   return (found->is_job || !message->needs_job) &&
-         !(message->role == PP_MESSAGE_REMARK && is_logged) &&
-         (!message->needs_error || is_in_an_error(found->paste, line)) &&
+         (message->role != PP_MESSAGE_REMARK ||
+          (line->level == PP_LOG_UNSAID && !is_in_a_name(text, match))) &&
+         (!message->needs_line || is_whole_line(text, match)) &&
+         (!message->needs_error || pp_line_is_in_an_error(paste, line)) &&
          (!*message->with || pp_passage_has_any(near, message->with)) &&
          (!*message->unless || !pp_passage_has_any(near, message->unless)) &&
-         !only_mentions(found, line, match.start);
+         (is_comment ? found->is_all_comments : !pp_words_are_code(paste, match.start)) &&
+         (message->needs_error || !pp_words_are_denied(paste, match.start));
+}
+
+static const pp_log_ending *ending_at(const finder *found, const char *at) {
+  return &found->endings[pp_paste_part_at(found->paste, at)];
+}
+
+static bool steps_go_on(const finder *found, const char *at) {
+  const char *last_steps = ending_at(found, at)->last_steps;
+  return last_steps && at < last_steps;
+}
+
+static pp_standing standing_of(const finder *found, const pp_message *message, const char *at) {
+  const pp_paste *paste = found->paste;
+  const pp_paste_line *line = pp_paste_line_at(paste, at);
+  if (message->role > PP_MESSAGE_EFFECT)
+    return PP_STANDING_PRINTED;
+  if (message->role == PP_MESSAGE_FAILURE && line->level == PP_LOG_UNSAID &&
+      !pp_line_exception(paste, line) && (message->is_wording || pp_words_are_personal(paste, at)))
+    return PP_STANDING_SAID;
+  const char *finite = ending_at(found, at)->last_finite_loss;
+  bool goes_on = message->cause == PP_CAUSE_NAN_LOSS
+                     ? finite && finite >= pp_paste_line_text(paste, line).start
+                     : steps_go_on(found, at);
+  return goes_on ? PP_STANDING_OUTLIVED : PP_STANDING_PRINTED;
+}
+
+/* A wrapped message explains the exception above it. But a shell or a scheduler reports an effect
+ * under any exception, and only the runtime raises one. */
+static void mark_explained(finder *found, const pp_message *message, const pp_paste_line *line) {
+  const pp_paste *paste = found->paste;
+  found->is_explained[line - paste->lines] = true;
+  for (int back = 1; back < PP_MESSAGE_LINES && line > paste->lines; back++) {
+    if (pp_line_exception(paste, line) || line->level)
+      return;
+    line--;
+    found->is_explained[line - paste->lines] |=
+        message->role != PP_MESSAGE_EFFECT ||
+        pp_passage_has_any(pp_paste_line_text(paste, line), "runtimeerror");
+  }
 }
 
 static void note(finder *found, pp_phrase_match match) {
@@ -108,27 +111,15 @@ static void note(finder *found, pp_phrase_match match) {
   if (!is_whole_words(paste, match) || own->tries++ >= MOST_TRIES || !fits(found, message, match))
     return;
   const pp_paste_line *line = pp_paste_line_at(paste, match.start);
-  size_t index = (size_t)(line - paste->lines);
-  for (size_t back = 0; back < MESSAGE_LINES && back <= index; back++) {
-    found->is_explained[index - back] |= message->role != PP_MESSAGE_REMARK;
-    if (find_exception(paste, line - back) || (line - back)->level)
-      break;
-  }
+  pp_standing standing = standing_of(found, message, match.start);
+  if (message->role != PP_MESSAGE_REMARK && standing != PP_STANDING_SAID)
+    mark_explained(found, message, line);
   own->first.hosts += !own->first.at || line->host != own->last_host;
   own->last_host = line->host;
   own->first.message = message;
-  if (!own->first.at || pp_paste_is_earlier(paste, match.start, own->first.at))
-    own->first.at = match.start;
-}
-
-static bool steps_go_on(const pp_paste *paste, const char *at) {
-  size_t offset = (size_t)(at - pp_paste_all(paste).start), part = 0;
-  while (paste->parts[part].end <= offset)
-    part++;
-  pp_passage rest = {at, pp_paste_part_text(paste, part).end};
-  return pp_passage_count(rest, "completed step: #") >= STEPS_OF_A_SURVIVOR ||
-         pp_passage_count(rest, "train step #") >= STEPS_OF_A_SURVIVOR ||
-         pp_passage_count(rest, "avg generation throughput: #") >= STEPS_OF_A_SURVIVOR;
+  if (!own->first.at || standing < own->first.standing ||
+      (standing == own->first.standing && pp_paste_is_earlier(paste, match.start, own->first.at)))
+    own->first.at = match.start, own->first.standing = standing;
 }
 
 static bool is_ignored(const pp_paste *paste, const pp_paste_line *line) {
@@ -139,33 +130,49 @@ static bool is_ignored(const pp_paste *paste, const pp_paste_line *line) {
   return last && pp_passage_has_any(around(paste, last, NEAR_BYTES / 2, 0), "exception ignored");
 }
 
-/* The first exception that the catalogue lacks. A traceback that is cut off counts too. */
+/* The first exception that the catalogue lacks. A last traceback that ends in none counts too. */
 static void find_unknown(const finder *found, pp_sighting *out_fatal, pp_sighting *out_survived) {
   const pp_paste *paste = found->paste;
-  const char *traceback = NULL;
-  bool has_exception = false;
+  const pp_paste_line *traceback = NULL;
   int tries = 0;
   for (size_t i = 0; i < paste->line_count && tries < MOST_TRIES / 16; i++) {
     const pp_paste_line *line = &paste->lines[i];
     pp_passage text = pp_paste_line_text(paste, line);
-    bool is_slight = line->level == PP_LOG_INFO || line->level == PP_LOG_WARNING;
-    if (!traceback && !is_slight && pp_starts_with(text.start, "traceback (most recent"))
-      traceback = text.start;
-    const char *at = find_exception(paste, line);
-    has_exception |= at || found->is_explained[i];
-    if (!at || is_slight || found->is_explained[i] || *text.start == '#' ||
+    if (!pp_line_is_slight(line) && pp_starts_with(text.start, "traceback (most recent"))
+      traceback = line;
+    const char *at = pp_line_exception(paste, line);
+    traceback = at || found->is_explained[i] ? NULL : traceback;
+    if (!at || pp_line_is_slight(line) || found->is_explained[i] || *text.start == '#' ||
         (out_fatal->at && !pp_paste_is_earlier(paste, at, out_fatal->at)))
       continue;
-    tries++;
-    if (is_ignored(paste, line))
+    bool goes_on = steps_go_on(found, at);
+    if (goes_on && out_survived->at)
       continue;
-    if (!steps_go_on(paste, at))
-      out_fatal->at = at;
-    else if (!out_survived->at)
-      out_survived->at = at;
+    tries++;
+    if (!is_ignored(paste, line))
+      (goes_on ? out_survived : out_fatal)->at = at;
   }
-  if (!has_exception && traceback && !steps_go_on(paste, traceback))
-    out_fatal->at = traceback;
+  const char *start = traceback ? pp_paste_line_text(paste, traceback).start : NULL;
+  if (start && !out_fatal->at && !steps_go_on(found, start))
+    out_fatal->at = start;
+}
+
+/* A line that is logged as an error after the last step. Some collectors call all of stderr that.
+ */
+static const char *find_last_words(const finder *found) {
+  const pp_paste *paste = found->paste;
+  for (size_t part = 0; part < paste->part_count; part++) {
+    pp_passage rest = {found->endings[part].last_step, pp_paste_part_text(paste, part).end};
+    if (!rest.start || pp_paste_line_at(paste, rest.start)->level == PP_LOG_ERROR ||
+        pp_passage_has_any(rest, "exit_code=0|exit code 0|exit code: 0"))
+      continue;
+    for (const pp_paste_line *line = pp_paste_line_at(paste, rest.start);
+         line <= pp_paste_line_at(paste, rest.end - 1); line++) {
+      if (line->level == PP_LOG_ERROR && !found->is_explained[line - paste->lines])
+        return pp_paste_line_text(paste, line).start;
+    }
+  }
+  return NULL;
 }
 
 static void list_sightings(const finder *found, pp_failures *failures) {
@@ -188,11 +195,11 @@ static bool are_one_message(const pp_paste *paste, const char *a, const char *b)
 
 /* The earliest that names a cause, unless the same message fits an entry that says more. */
 static pp_sighting first_of(const pp_paste *paste, const pp_failures *failures,
-                            pp_message_role role) {
+                            pp_message_role role, pp_standing standing) {
   pp_sighting best = {0};
   for (const pp_sighting *each = failures->sightings; each < failures->sightings + failures->count;
        each++) {
-    if (each->message->role != role)
+    if (each->message->role != role || each->standing != standing)
       continue;
     bool says_more = !best.at;
     if (best.at && are_one_message(paste, each->at, best.at))
@@ -205,32 +212,95 @@ static pp_sighting first_of(const pp_paste *paste, const pp_failures *failures,
   return best;
 }
 
+/* What the text offers as the end of the run. Any of them may be absent. */
+typedef struct {
+  pp_sighting printed, effect, unknown, outlived, said;
+} suspects;
+
+static bool is_slight(const pp_paste *paste, pp_sighting sighting) {
+  return pp_line_is_slight(pp_paste_line_at(paste, sighting.at));
+}
+
+/* The runtime's own errors are what a failed chip or peer looks like from Python. */
+static bool is_the_programs_own(const pp_paste *paste, pp_sighting unknown) {
+  return unknown.at && !pp_passage_has_any(around(paste, unknown.at, 0, PP_LONGEST_ERROR_NAME),
+                                           "xlaruntimeerror|jaxruntimeerror|bad statusor");
+}
+
+static pp_cause cause_of(pp_sighting sighting) {
+  return sighting.at ? sighting.message->cause : PP_CAUSE_NONE;
+}
+
+/* A host that was stopped or killed first may be why the others failed. */
+static pp_cause earlier_stop(const pp_paste *paste, const suspects *all) {
+  pp_cause cause = cause_of(all->effect);
+  if ((cause == PP_CAUSE_PREEMPTION || cause == PP_CAUSE_HOST_MEMORY) &&
+      pp_paste_is_earlier(paste, all->effect.at, all->printed.at))
+    return cause;
+  return cause_of(all->said.at ? all->said : all->outlived);
+}
+
+static void choose_printed(const pp_paste *paste, const suspects *all, pp_failures *failures) {
+  const pp_message *message = all->printed.message;
+  bool has_own_error = is_the_programs_own(paste, all->unknown);
+  bool comes_second = has_own_error && pp_paste_is_earlier(paste, all->unknown.at, all->printed.at);
+  failures->failure = all->printed;
+  if (comes_second && message->may_follow)
+    failures->failure = all->unknown, failures->rival = message->cause;
+  else if (comes_second || (has_own_error && is_slight(paste, all->printed)))
+    failures->rival = PP_CAUSE_OTHER;
+  else if (message->may_follow && earlier_stop(paste, all) != message->cause)
+    failures->rival = earlier_stop(paste, all);
+  for (size_t i = 0; i < failures->count; i++) {
+    if (strcmp(failures->sightings[i].message->id, message->follows) == 0)
+      failures->failure = failures->sightings[i], failures->rival = message->cause;
+  }
+}
+
+/* Without a printed failure that the run ends on. */
+static void choose_likeliest(const pp_paste *paste, const suspects *all, pp_failures *failures) {
+  bool is_a_warning = all->outlived.at && is_slight(paste, all->outlived) &&
+                      cause_of(all->outlived) != PP_CAUSE_NAN_LOSS;
+  pp_sighting weak = all->outlived.at && !is_a_warning ? all->outlived : all->said;
+  pp_cause effect = cause_of(all->effect);
+  if (all->unknown.at && (effect == PP_CAUSE_NONE || effect == PP_CAUSE_OTHER ||
+                          (is_the_programs_own(paste, all->unknown) &&
+                           pp_paste_is_earlier(paste, all->unknown.at, all->effect.at)))) {
+    failures->failure = all->unknown;
+    failures->rival = weak.at ? cause_of(weak) : effect;
+  } else if (weak.at) {
+    failures->failure = weak;
+    failures->rival = effect;
+    if (!effect && (weak.standing == PP_STANDING_SAID || cause_of(weak) == PP_CAUSE_NAN_LOSS))
+      failures->rival = PP_CAUSE_OTHER;
+  } else {
+    failures->failure = all->effect;
+  }
+}
+
 static void choose(const finder *found, pp_failures *failures) {
   const pp_paste *paste = found->paste;
-  pp_sighting unknown = {0}, known = first_of(paste, failures, PP_MESSAGE_FAILURE);
+  suspects all = {.printed = first_of(paste, failures, PP_MESSAGE_FAILURE, PP_STANDING_PRINTED),
+                  .effect = first_of(paste, failures, PP_MESSAGE_EFFECT, PP_STANDING_PRINTED),
+                  .outlived = first_of(paste, failures, PP_MESSAGE_FAILURE, PP_STANDING_OUTLIVED),
+                  .said = first_of(paste, failures, PP_MESSAGE_FAILURE, PP_STANDING_SAID)};
   if (found->is_job)
-    find_unknown(found, &unknown, &failures->survived);
-  if (!known.at) {
-    known = first_of(paste, failures, PP_MESSAGE_EFFECT);
-    if (known.at && steps_go_on(paste, known.at) && known.message->cause == PP_CAUSE_OTHER) {
-      failures->survived = known;
-      known = (pp_sighting){0};
-    }
-  }
-  bool yields = !known.at;
-  if (known.at && unknown.at) {
-    bool is_effect = known.message->role == PP_MESSAGE_EFFECT;
-    /* The runtime's own errors are what a failed chip or peer looks like from Python. */
-    bool is_runtime = pp_passage_has_any(around(paste, unknown.at, 0, LONGEST_ERROR_NAME),
-                                         "xlaruntimeerror|jaxruntimeerror|bad statusor");
-    bool is_first = pp_paste_is_earlier(paste, unknown.at, known.at);
-    yields = (is_effect && known.message->cause == PP_CAUSE_OTHER) ||
-             (is_first && !is_runtime && (is_effect || known.message->may_follow));
-  }
-  failures->failure = yields && unknown.at ? unknown : known;
-  failures->notice = first_of(paste, failures, PP_MESSAGE_NOTICE);
+    find_unknown(found, &all.unknown, &failures->survived);
+  if (all.printed.at)
+    choose_printed(paste, &all, failures);
+  else
+    choose_likeliest(paste, &all, failures);
+  if (!failures->failure.at && found->is_job)
+    failures->failure.at = find_last_words(found);
+  pp_sighting past = first_of(paste, failures, PP_MESSAGE_EFFECT, PP_STANDING_OUTLIVED);
+  if (!failures->failure.at && past.at && cause_of(past) != PP_CAUSE_OTHER)
+    failures->failure = past;
+  past = all.outlived.at ? all.outlived : past;
+  if (past.at && past.at != failures->failure.at)
+    failures->survived = past;
+  failures->notice = first_of(paste, failures, PP_MESSAGE_NOTICE, PP_STANDING_PRINTED);
   if (!failures->notice.at)
-    failures->notice = first_of(paste, failures, PP_MESSAGE_REMARK);
+    failures->notice = first_of(paste, failures, PP_MESSAGE_REMARK, PP_STANDING_PRINTED);
 }
 
 static bool is_all_comments(const pp_paste *paste) {
@@ -249,9 +319,12 @@ pp_status pp_failures_find(const pp_paste *paste, const pp_messages *messages, b
                   .is_job = is_job,
                   .is_all_comments = is_all_comments(paste),
                   .records = calloc(messages->count, sizeof(record)),
-                  .is_explained = calloc(paste->line_count + 1, sizeof(bool))};
-  bool has_room = found.records && found.is_explained;
+                  .is_explained = calloc(paste->line_count + 1, sizeof(bool)),
+                  .endings = calloc(paste->part_count + 1, sizeof(pp_log_ending))};
+  bool has_room = found.records && found.is_explained && found.endings;
   if (has_room) {
+    for (size_t part = 0; part < paste->part_count; part++)
+      found.endings[part] = pp_log_ending_of(paste, part);
     pp_phrase_scan scan = {.at = pp_paste_all(paste).start, .end = pp_paste_all(paste).end};
     for (pp_phrase_match match; pp_phrases_next(&messages->phrases, &scan, &match);) {
       if (match.tag >= 0)
@@ -262,6 +335,7 @@ pp_status pp_failures_find(const pp_paste *paste, const pp_messages *messages, b
   }
   free(found.records);
   free(found.is_explained);
+  free(found.endings);
   return has_room ? PP_OK : pp_out_of_memory(err);
 }
 

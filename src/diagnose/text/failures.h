@@ -5,11 +5,19 @@
 #include "diagnose/text/messages.h"
 #include "diagnose/text/paste.h"
 
-/* The first time that a message was printed. */
+/* The most telling first. */
+typedef enum {
+  PP_STANDING_PRINTED,
+  PP_STANDING_OUTLIVED, /* The steps went on after it; or, after a NaN, the loss was finite. */
+  PP_STANDING_SAID      /* A person tells of it, or asks about it. */
+} pp_standing;
+
+/* The first time that a message was printed, of those that stand best. */
 typedef struct {
   const pp_message *message; /* NULL for an error that the catalogue lacks. */
   const char *at;            /* In the paste; NULL if there is no such sighting. */
-  size_t hosts;              /* That print it, where the text names them. */
+  pp_standing standing;
+  size_t hosts; /* That print it, where the text names them. */
 } pp_sighting;
 
 enum { PP_MAX_SIGHTINGS = 32 };
@@ -17,6 +25,7 @@ enum { PP_MAX_SIGHTINGS = 32 };
 /* It borrows from the paste and the catalogue. */
 typedef struct {
   pp_sighting failure;                     /* What ended or spoilt the run. */
+  pp_cause rival;                          /* If the text also points elsewhere; else NONE. */
   pp_sighting notice;                      /* The first notice, or else the user's remark. */
   pp_sighting survived;                    /* An error after which the steps went on. */
   pp_sighting sightings[PP_MAX_SIGHTINGS]; /* Of the catalogue's messages, earliest first. */

@@ -267,7 +267,8 @@ static void read_run_time(pp_passage text, pp_memory_report *report) {
     report->reservable_bytes = size_after(text, "contiguous region of free memory is $");
 }
 
-void pp_memory_report_read(const pp_paste *paste, double vocabulary, pp_memory_report *out_report) {
+void pp_memory_report_read(const pp_paste *paste, pp_passage text, double vocabulary,
+                           pp_memory_report *out_report) {
   pp_memory_report *report = out_report;
   *report = (pp_memory_report){0};
   report->needed_bytes = report->capacity_bytes = report->reserved_bytes = report->program_bytes =
@@ -275,7 +276,7 @@ void pp_memory_report_read(const pp_paste *paste, double vocabulary, pp_memory_r
           report->temporary_bytes = report->padding_bytes = report->fragmented_bytes =
               report->sparsecore_bytes = report->requested_bytes = report->free_bytes =
                   report->reservable_bytes = report->exceeded_bytes = NAN;
-  pp_passage text = pp_paste_all(paste), rest = text;
+  pp_passage rest = text;
   if (pp_passage_next(&rest, "out of memory in memory space", NULL) ||
       pp_passage_next(&rest, "largest program allocations in", NULL))
     report->space = read_space(&rest);

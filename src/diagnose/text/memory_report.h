@@ -14,6 +14,7 @@ typedef struct {
   bool has_shape;
   pp_array array;
   pp_cause role;    /* What the tensor seems to be, padding aside. */
+  bool is_guess;    /* Other tensors have such a shape too, and no name confirms the role. */
   bool is_table;    /* An embedding table. */
   const char *at;   /* Its entry in the paste. */
   bool is_gathered; /* It is the result of an all-gather. */
@@ -38,7 +39,8 @@ typedef struct {
 } pp_memory_report;
 
 /* `vocabulary` helps to tell logits; 0 if it is not known. */
-void pp_memory_report_read(const pp_paste *paste, double vocabulary, pp_memory_report *out_report);
+void pp_memory_report_read(const pp_paste *paste, pp_passage text, double vocabulary,
+                           pp_memory_report *out_report);
 
 /* Names the tensor from its shape and from what the report says of it. */
 void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double vocabulary);

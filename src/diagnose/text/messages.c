@@ -35,6 +35,9 @@ static pp_status read_message(const json_object *entry, pp_message *out, pp_erro
                       .unless = pp_json_text(entry, "unless"),
                       .needs_error = is_true(entry, "needs_error"),
                       .needs_job = is_true(entry, "needs_job"),
+                      .needs_line = is_true(entry, "needs_line"),
+                      .is_wording = is_true(entry, "is_wording"),
+                      .follows = pp_json_text(entry, "follows"),
                       .may_follow = is_true(entry, "may_follow"),
                       .facts = pp_json_get(entry, "facts"),
                       .line_facts = pp_json_get(entry, "line_facts")};

@@ -24,9 +24,12 @@ typedef struct {
       *rivals; /* Other causes that fit it, joined by '|'. With none, it settles the cause. */
   const char *remedy;        /* A rule of data/remedies.json. */
   const char *with, *unless; /* Patterns that must, or must not, be near it. */
-  bool needs_error; /* Its words are common, so they count only in an error's own message. */
-  bool needs_job;   /* Other programs print it too. */
-  bool may_follow;  /* A crash on another host can bring it about. */
+  bool needs_error;    /* Its words are common, so they count only in an error's own message. */
+  bool needs_job;      /* Other programs print it too. */
+  bool needs_line;     /* Its words count only as a whole line. */
+  bool is_wording;     /* People put it so too, so it is printed only in a log or an error. */
+  const char *follows; /* The id of a notice that, if it is in the text, is why this happened. */
+  bool may_follow;     /* A crash on another host can bring it about. */
   const json_object *facts, *line_facts; /* Key to pattern, near it or on its line. May be NULL. */
 } pp_message;
 

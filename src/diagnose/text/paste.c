@@ -196,6 +196,13 @@ pp_passage pp_paste_part_text(const pp_paste *paste, size_t index) {
   return (pp_passage){start + paste->parts[index].start, start + paste->parts[index].end};
 }
 
+size_t pp_paste_part_at(const pp_paste *paste, const char *at) {
+  size_t offset = (size_t)(at - pp_buffer_text(&paste->lower)), part = 0;
+  while (part + 1 < paste->part_count && paste->parts[part].end <= offset)
+    part++;
+  return part;
+}
+
 const char *pp_paste_original(const pp_paste *paste, const char *at) {
   return pp_buffer_text(&paste->text) + (at - pp_buffer_text(&paste->lower));
 }

@@ -50,6 +50,7 @@ typedef struct {
 
 pp_passage pp_paste_all(const pp_paste *paste);
 pp_passage pp_paste_part_text(const pp_paste *paste, size_t index);
+size_t pp_paste_part_at(const pp_paste *paste, const char *at);
 const char *pp_paste_original(const pp_paste *paste, const char *at); /* That place in `text`. */
 pp_label pp_paste_quote(const pp_paste *paste, pp_passage passage);   /* In its own letter case. */
 

@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "diagnose/host/doctor_report.h"
+#include "diagnose/text/mentions.h"
 #include "diagnose/text/settings.h"
+#include "diagnose/text/survival.h"
 #include "machine/slice_name.h"
 #include <ctype.h>
 #include <math.h>
@@ -206,6 +208,24 @@ static const pp_chip *named_chip(const pp_circumstances *known) {
   return parts.chip;
 }
 
+/* A tuner, or a script that retries, runs out of memory and goes on. The report then stands only if
+ * it is an error and nothing fails after it. */
+static void pass_over_outlived_memory(pp_text_reports *reports, double vocabulary) {
+  const pp_paste *paste = &reports->paste;
+  const char *at = reports->memory.at;
+  const char *steps = at ? pp_log_ending_of(paste, pp_paste_part_at(paste, at)).last_steps : NULL;
+  if (!steps || steps < at)
+    return;
+  const pp_sighting *failure = &reports->failures.failure;
+  pp_memory_report later;
+  pp_memory_report_read(paste, (pp_passage){steps, pp_paste_all(paste).end}, vocabulary, &later);
+  if (later.space || pp_line_is_slight(pp_paste_line_at(paste, at)) ||
+      (failure->at && failure->at > steps && failure->standing == PP_STANDING_PRINTED)) {
+    reports->memory = later;
+    reports->failures.survived = (pp_sighting){.at = at};
+  }
+}
+
 pp_status pp_text_reports_read(const pp_input *inputs, size_t count, const pp_circumstances *known,
                                pp_result *warnings, json_object *settings, pp_text_reports *reports,
                                pp_error *err) {
@@ -223,10 +243,7 @@ pp_status pp_text_reports_read(const pp_input *inputs, size_t count, const pp_ci
   pp_compile_report_read(paste, compiled, &reports->compiles);
   double vocabulary =
       known->model ? known->model->head_outputs : pp_setting_number(settings, "vocab_size", 0);
-  pp_memory_report_read(paste, vocabulary, &reports->memory);
-  if (reports->memory.has_others)
-    pp_result_warn(warnings,
-                   "the text holds several different out-of-memory messages; this is the first");
+  pp_memory_report_read(paste, text, vocabulary, &reports->memory);
   reports->kv_cache = pp_kv_report_read(text);
   PP_TRY(read_steps(reports, settings, err));
   pp_settings_read_hardware(paste, known->catalogue, settings);
@@ -235,7 +252,12 @@ pp_status pp_text_reports_read(const pp_input *inputs, size_t count, const pp_ci
   PP_TRY(pp_remarks_read(text, &reports->remarks, err));
   reports->software = find_software(reports, settings);
   reports->is_job = is_of_a_job(reports, settings);
-  return pp_failures_find(paste, &reports->messages, reports->is_job, &reports->failures, err);
+  PP_TRY(pp_failures_find(paste, &reports->messages, reports->is_job, &reports->failures, err));
+  pass_over_outlived_memory(reports, vocabulary);
+  if (reports->memory.has_others)
+    pp_result_warn(warnings,
+                   "the text holds several different out-of-memory messages; this is the first");
+  return PP_OK;
 }
 
 void pp_text_reports_free(pp_text_reports *reports) {

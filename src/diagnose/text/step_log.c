@@ -242,6 +242,10 @@ pp_status pp_step_log_read(pp_passage text, const pp_step_tally *tally, pp_step_
   return status;
 }
 
+const char *pp_step_line(pp_passage text, double number) {
+  return pp_passage_first_of(text, pp_label_printf("completed step: %.0f,", number).text);
+}
+
 static bool holds_a_remark(pp_passage between) {
   const char *line = memchr(between.start, '\n', (size_t)(between.end - between.start));
   for (const char *at = line; at && at < between.end; at++) {

@@ -37,4 +37,7 @@ enum { PP_MAX_RUNS = 4 };
  * of runs, or 0 for more than the limit, which are more likely hosts. */
 size_t pp_step_log_split(pp_passage text, pp_passage out_runs[PP_MAX_RUNS]);
 
+/* Where the first line of that step is; NULL without one. */
+const char *pp_step_line(pp_passage text, double number);
+
 #endif
