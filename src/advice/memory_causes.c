@@ -118,16 +118,18 @@ static pp_verdict blame_arguments(const pp_evidence *evidence, const pp_memory_r
   return verdict;
 }
 
-/* A stack of weights, or of their gradients, has the shape of any other tensor. The result of a
- * layer's forward operation is neither. */
+/* A weight, a stack of them or their gradient has the shape of any other tensor, and so has a shard
+ * of the logits. The result of a forward operation inside a layer is none of these. */
 static bool looks_like_a_batch(const pp_evidence *evidence, const pp_allocation *allocation) {
-  pp_passage entry = pp_passage_before(
-      pp_passage_first((pp_passage){allocation->at, evidence->text.end}, TRACEBACK_BYTES),
-      "shape:");
-  return allocation->has_shape && !pp_passage_has_any(entry, "transpose(") &&
-         pp_passage_has_any(entry,
-                            "dot_general|conv_|convolution|gelu|silu|relu|norm|checkpoint|remat") &&
-         !pp_passage_has_any(entry, "convert_element_type");
+  pp_passage entry =
+      pp_passage_first((pp_passage){allocation->at, evidence->text.end}, TRACEBACK_BYTES);
+  entry = pp_passage_before(pp_passage_before(entry, "shape:"), "source_file=");
+  bool is_in_a_layer =
+      pp_passage_has_any(entry, "layer|block|mlp|ffn|attention|attn|checkpoint|remat");
+  return allocation->has_shape && allocation->array.rank >= 3 &&
+         !pp_passage_has_any(entry, "transpose(|convert_element_type") &&
+         (pp_passage_has_any(entry, "conv_|convolution|gelu|silu|relu|norm") ||
+          (is_in_a_layer && pp_passage_has_any(entry, "dot_general")));
 }
 
 static pp_verdict blame_allocation(const pp_evidence *evidence, const pp_allocation *example,
@@ -174,7 +176,9 @@ static pp_verdict blame_allocation(const pp_evidence *evidence, const pp_allocat
   }
 }
 
-static pp_verdict judge_allocations(const pp_evidence *evidence, const pp_memory_report *report) {
+/* `out_bytes` is what the list holds of the cause that is returned. */
+static pp_verdict judge_allocations(const pp_evidence *evidence, const pp_memory_report *report,
+                                    double *out_bytes) {
   double bytes[PP_CAUSE_COUNT] = {0};
   const pp_allocation *examples[PP_CAUSE_COUNT] = {0};
   /* Where the total of padding is known to be slight, the list's padded tensors are exceptions. */
@@ -194,6 +198,7 @@ static pp_verdict judge_allocations(const pp_evidence *evidence, const pp_memory
     top = bytes[role] > bytes[top] || !examples[top] ? role : top;
   }
   const pp_allocation *example = examples[top];
+  *out_bytes = bytes[top];
   if (!example)
     return pp_leave_open("activations|logits|optimizer-state",
                          "The list of allocations is cut off.");
@@ -312,6 +317,28 @@ static pp_verdict judge_settings(const pp_evidence *evidence, const pp_memory_re
                      "intermediate results, which grow with the batch on one device.");
 }
 
+/* The arguments are half of the need. Unless they nearly fill HBM, the rest may be to blame. */
+static pp_verdict weigh_arguments(const pp_evidence *evidence, const pp_memory_report *report,
+                                  pp_verdict listed, double listed_bytes) {
+  pp_verdict held = blame_arguments(evidence, report);
+  if (report->argument_bytes > report->capacity_bytes)
+    return held;
+  bool leaves_room = report->argument_bytes < most_share * report->capacity_bytes;
+  held.is_decided &= !leaves_room;
+  if (!(listed_bytes >= report->exceeded_bytes)) {
+    held.runner_up = listed.cause;
+    return held;
+  }
+  if (listed.cause != PP_CAUSE_ACTIVATIONS && !report->allocations[0].is_guess &&
+      (leaves_room || report->allocations[0].bytes >= report->exceeded_bytes)) {
+    pp_doubt(&listed, leaves_room ? PP_CAUSE_NONE : held.cause);
+    listed.runner_up = held.cause;
+    return listed;
+  }
+  pp_doubt(&held, listed.cause);
+  return held;
+}
+
 static pp_verdict judge_report(const pp_evidence *evidence, const pp_memory_report *report) {
   double needed = report->needed_bytes;
   if (strcmp(report->space, "host") == 0)
@@ -330,8 +357,9 @@ static pp_verdict judge_report(const pp_evidence *evidence, const pp_memory_repo
                        "The SparseCores, which serve embedding tables, need %s of it.",
                        pp_format_bytes(report->sparsecore_bytes).text);
   pp_verdict listed = {0};
+  double listed_bytes = 0;
   if (report->allocation_count > 0)
-    listed = judge_allocations(evidence, report);
+    listed = judge_allocations(evidence, report, &listed_bytes);
   listed.is_decided &= !report->lacks_largest;
   if (report->padding_bytes >= notable_share * needed &&
       (report->padding_bytes >= report->exceeded_bytes ||
@@ -345,15 +373,8 @@ static pp_verdict judge_report(const pp_evidence *evidence, const pp_memory_repo
     return pp_conclude(PP_CAUSE_FRAGMENTATION, true,
                        "The tensors would fit, but the compiler leaves %s of gaps between them.",
                        pp_format_bytes(report->fragmented_bytes).text);
-  bool list_explains_it = listed.cause != PP_CAUSE_NONE && listed.cause != PP_CAUSE_ACTIVATIONS &&
-                          report->allocations[0].bytes >= report->exceeded_bytes;
-  if (report->argument_bytes >= dominant_share * needed) {
-    pp_verdict held = blame_arguments(evidence, report);
-    if (list_explains_it && !report->allocations[0].is_guess)
-      return listed;
-    pp_doubt(&held, list_explains_it ? listed.cause : PP_CAUSE_NONE);
-    return held;
-  }
+  if (report->argument_bytes >= dominant_share * needed)
+    return weigh_arguments(evidence, report, listed, listed_bytes);
   if (listed.cause != PP_CAUSE_NONE)
     return listed;
   bool state_is_known = report->argument_bytes > 0;

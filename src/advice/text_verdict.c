@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 static const double least_suspicion = 0.3, firm_overflow_probability = 0.05;
+enum { DIVERGED_STEPS = 3 };
 
 /* People give the launch line once, and then only what they changed. */
 static pp_status read_run(const pp_paste *paste, pp_passage run, pp_diagnosis *out, pp_error *err) {
@@ -286,6 +287,14 @@ static pp_lead_report judge_gravest(pp_text_run *run, pp_result *warnings,
     return PP_LEAD_STEPS;
   }
   pp_lead_report lead = judge_speed(run, warnings, diagnosis);
+  if (run->verdict.cause == PP_CAUSE_NONE && reports->progress.risen_losses >= DIVERGED_STEPS) {
+    run->verdict = pp_conclude(PP_CAUSE_OTHER, false,
+                               "The loss rose from %.3g to %.3g, so the training may be diverging.",
+                               reports->progress.first_loss, reports->progress.last_loss);
+    run->verdict.rivals = "nan-loss|other";
+    run->verdict.at = reports->progress.at;
+    pp_advise_rule(evidence, "nan-loss");
+  }
   if (notice_leads(run)) {
     run->verdict = pp_review_sighting(evidence, notice);
     run->verdict.is_decided &= reports->log.steps == 0;

@@ -98,7 +98,7 @@ void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double 
   int rank = allocation->has_shape ? array->rank : 0;
   bool is_loss =
       pp_passage_has_any(names, "logit|lm_head|entropy|log_softmax|logsoftmax|xent|loss/|"
-                                "one_hot|onehot|vocab|unembed");
+                                "one_hot|onehot|vocab|unembed|logprobs|log_probs|logps");
   bool is_weight =
       pp_passage_has_any(entry, "= parameter(|} parameter(|type: parameter|type: argument") ||
       pp_passage_has_any(names, "params[|params.|params/|initializer|jit(init");
@@ -125,7 +125,7 @@ void pp_allocation_classify(pp_allocation *allocation, pp_passage entry, double 
       {rank >= 2 && looks_like_logits(array, names, vocabulary, is_loss), PP_CAUSE_LOGITS},
       {rank >= 2 && looks_like_scores(array, entry, names), PP_CAUSE_ATTENTION_SCORES},
       {pp_passage_has_any(names, "logits|lm_head|cross_entropy"), PP_CAUSE_LOGITS},
-      {pp_passage_has_any(names, "cached_key|cached_value|past_key"), PP_CAUSE_KV_CACHE},
+      {pp_passage_has_any(names, "cached_key|cached_value|past_key|/cache/"), PP_CAUSE_KV_CACHE},
       {allocation->is_gathered, PP_CAUSE_GATHERED_WEIGHTS},
       {true, PP_CAUSE_ACTIVATIONS}};
   size_t first = 0;

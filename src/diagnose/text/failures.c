@@ -38,6 +38,19 @@ static bool is_whole_words(const pp_paste *paste, pp_phrase_match match) {
   return starts && ends;
 }
 
+/* What is near a message, up to the log's routine lines on either side. */
+static pp_passage context_of(const pp_paste *paste, const char *at) {
+  pp_passage near = around(paste, at, NEAR_BYTES, NEAR_BYTES);
+  const pp_paste_line *first = pp_paste_line_at(paste, at), *last = first;
+  while (pp_paste_line_text(paste, first).start > near.start && !pp_line_is_slight(first - 1))
+    first--;
+  while (pp_paste_line_text(paste, last).end + 1 < near.end && !pp_line_is_slight(last + 1))
+    last++;
+  const char *start = pp_paste_line_text(paste, first).start;
+  const char *end = pp_paste_line_text(paste, last).end;
+  return (pp_passage){start > near.start ? start : near.start, end < near.end ? end : near.end};
+}
+
 static bool is_whole_line(pp_passage line, pp_phrase_match match) {
   return match.start == line.start && match.end + strspn(match.end, " ") >= line.end;
 }
@@ -52,7 +65,7 @@ static bool fits(const finder *found, const pp_message *message, pp_phrase_match
   const pp_paste *paste = found->paste;
   const pp_paste_line *line = pp_paste_line_at(paste, match.start);
   pp_passage text = pp_paste_line_text(paste, line);
-  pp_passage near = around(paste, match.start, NEAR_BYTES, NEAR_BYTES);
+  pp_passage near = context_of(paste, match.start);
   bool is_comment = *text.start == '#' && !pp_line_exception(paste, line);
   return (found->is_job || !message->needs_job) &&
          (message->role != PP_MESSAGE_REMARK ||
@@ -223,8 +236,9 @@ static bool is_slight(const pp_paste *paste, pp_sighting sighting) {
 
 /* The runtime's own errors are what a failed chip or peer looks like from Python. */
 static bool is_the_programs_own(const pp_paste *paste, pp_sighting unknown) {
-  return unknown.at && !pp_passage_has_any(around(paste, unknown.at, 0, PP_LONGEST_ERROR_NAME),
-                                           "xlaruntimeerror|jaxruntimeerror|bad statusor");
+  return unknown.at && !pp_passage_has_any(
+                           around(paste, unknown.at, 0, PP_LONGEST_ERROR_NAME),
+                           "xlaruntimeerror|jaxruntimeerror|bad statusor|timeouterror|connection");
 }
 
 static pp_cause cause_of(pp_sighting sighting) {
@@ -263,9 +277,13 @@ static void choose_likeliest(const pp_paste *paste, const suspects *all, pp_fail
                       cause_of(all->outlived) != PP_CAUSE_NAN_LOSS;
   pp_sighting weak = all->outlived.at && !is_a_warning ? all->outlived : all->said;
   pp_cause effect = cause_of(all->effect);
-  if (all->unknown.at && (effect == PP_CAUSE_NONE || effect == PP_CAUSE_OTHER ||
-                          (is_the_programs_own(paste, all->unknown) &&
-                           pp_paste_is_earlier(paste, all->unknown.at, all->effect.at)))) {
+  /* A program's own bug is never the effect of a timeout, in whatever order the logs were joined.
+   */
+  bool is_own = is_the_programs_own(paste, all->unknown);
+  if (all->unknown.at &&
+      (effect == PP_CAUSE_NONE || effect == PP_CAUSE_OTHER ||
+       (is_own && (effect == PP_CAUSE_COORDINATION_TIMEOUT ||
+                   pp_paste_is_earlier(paste, all->unknown.at, all->effect.at))))) {
     failures->failure = all->unknown;
     failures->rival = weak.at ? cause_of(weak) : effect;
   } else if (weak.at) {

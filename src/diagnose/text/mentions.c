@@ -55,20 +55,23 @@ bool pp_line_is_in_an_error(const pp_paste *paste, const pp_paste_line *line) {
   return false;
 }
 
+static bool is_among(const char *start, const char *end, const char *words) {
+  return pp_name_is_among(pp_label_printf("%.*s", (int)(end - start), start).text, words);
+}
+
 bool pp_words_are_code(const pp_paste *paste, const char *at) {
   const pp_paste_line *line = pp_paste_line_at(paste, at);
   pp_passage before =
       pp_passage_first((pp_passage){pp_paste_line_text(paste, line).start, at}, LONGEST_CODE_BYTES);
   if (pp_line_exception(paste, line))
     return *before.start == '#' && pp_passage_has_any(before, "avoid|if you|otherwise|prevent");
-  pp_passage code = before;
+  pp_passage code = before, keyword = pp_passage_word(before, " ");
+  if (is_among(keyword.start, keyword.end, "if|elif|while|until|case") &&
+      pp_passage_has_any(before, "\"|if'|=='|in'"))
+    return true;
   return pp_passage_has_any(before, "raise |grep |logging.|logger.|print(|f\"|f'|help=") ||
          pp_passage_take(&code, "echo", NULL) || pp_passage_take(&code, "# \"", NULL) ||
          pp_passage_take(&code, "assert", NULL);
-}
-
-static bool is_among(const char *start, const char *end, const char *words) {
-  return pp_name_is_among(pp_label_printf("%.*s", (int)(end - start), start).text, words);
 }
 
 bool pp_words_are_denied(const pp_paste *paste, const char *at) {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { MOST_SAMPLES = 256, LONGEST_LINE = 300 };
+static const double risen_loss_factor = 2;
 
 /* The latest figures of one kind. */
 typedef struct {
@@ -51,12 +52,18 @@ static void read_line(pp_passage line, samples *seconds, samples *rates, pp_prog
       (isnan(read_step_seconds(line)) || !pp_passage_has_any(line, "<|train_runtime")))
     return;
   log->last_loss = isnan(loss) ? log->last_loss : loss;
+  const char *name = pp_passage_first_of(line, "loss");
+  if (!isnan(loss) && (name == line.start || name[-1] != '_')) { /* Not an option's z_loss. */
+    log->first_loss = isnan(log->first_loss) ? loss : log->first_loss;
+    bool has_risen = loss > fmax(risen_loss_factor * log->first_loss, log->first_loss + 1);
+    log->risen_losses = has_risen ? log->risen_losses + 1 : 0;
+  }
   log->last_step = fmax(log->last_step, pp_passage_figure(line, "step #|step=#|step: #|#it/"));
   log->at = line.start;
 }
 
 pp_progress pp_progress_read(pp_passage text) {
-  pp_progress log = {.last_step = NAN, .last_loss = NAN};
+  pp_progress log = {.last_step = NAN, .first_loss = NAN, .last_loss = NAN};
   samples seconds = {0}, rates = {0};
   for (const char *at = text.start, *end; at < text.end; at = end + 1) {
     end = at + strcspn(at, "\n");

@@ -9,7 +9,8 @@
 typedef struct {
   const char *at; /* A line that gives the rate or the loss; NULL without such a log. */
   double step_seconds, examples_per_second; /* Medians. */
-  double last_step, last_loss, wall_seconds;
+  double last_step, first_loss, last_loss, wall_seconds;
+  int risen_losses; /* The latest ones in a row that are far above the first. */
 } pp_progress;
 
 pp_progress pp_progress_read(pp_passage text);

@@ -189,10 +189,11 @@ static bool has_word(pp_passage text, const char *word) {
 }
 
 static bool is_of_a_job(const pp_text_reports *reports, const json_object *settings) {
-  static const char *const words[] = {"tpu",      "libtpu",    "xla",          "hbm",
-                                      "pjrt",     "megascale", "pathways",     "torch",
-                                      "jobset",   "xpk",       "(python",      "epoch",
-                                      "training", "train.py",  "coordination", "sigterm caught at"};
+  static const char *const words[] = {
+      "tpu",          "libtpu",           "xla",   "hbm",      "pjrt",
+      "megascale",    "pathways",         "torch", "jobset",   "slice-job",
+      "xpk",          "(python",          "epoch", "training", "train.py",
+      "coordination", "sigterm caught at"};
   bool is_job = reports->software || reports->has_settings || reports->progress.at ||
                 pp_setting(settings, "chip");
   for (size_t i = 0; i < PP_COUNT(words) && !is_job; i++)
