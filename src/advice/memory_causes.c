@@ -325,6 +325,8 @@ static pp_verdict weigh_arguments(const pp_evidence *evidence, const pp_memory_r
     return held;
   bool leaves_room = report->argument_bytes < most_share * report->capacity_bytes;
   held.is_decided &= !leaves_room;
+  if (leaves_room && held.cause == PP_CAUSE_OPTIMIZER_STATE)
+    held.rivals = "activations|gathered-weights|replicated-parameters";
   if (!(listed_bytes >= report->exceeded_bytes)) {
     held.runner_up = listed.cause;
     return held;

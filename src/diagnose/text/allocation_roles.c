@@ -3,7 +3,7 @@
 
 enum { SMALLEST_VOCABULARY = 30000, LARGEST_VOCABULARY = 600000 };
 enum { SHORTEST_NAMED_SEQ = 128, SHORTEST_UNNAMED_SEQ = 512, WIDEST_MODEL = 20480 };
-enum { WIDEST_LAYER = 65535, ROUND_WIDTH = 4096 };
+enum { WIDEST_HEAD = 1000, WIDEST_LAYER = 65535, ROUND_WIDTH = 4096 };
 
 /* Tokens times a batch make round numbers too, so an unnamed axis must be no power of two. */
 static bool is_vocabulary(int64_t size, double vocabulary, bool is_named) {
@@ -51,15 +51,18 @@ static bool looks_like_scores(const pp_array *array, pp_passage entry, pp_passag
     return false;
   if (is_named_scores(names))
     return keys >= SHORTEST_NAMED_SEQ;
-  if (pp_passage_has_any(names, "attention|attn|softmax")) {
+  /* A scan stacks each layer's input, and a model may be as wide as its sequences are long. */
+  bool is_stack = array->rank == 4 && array->bits == 16 &&
+                  pp_passage_has_any(entry, "allocatebuffer|broadcast_in_dim|dynamic_update_slice");
+  if (pp_passage_has_any(names, "attention|attn|softmax") && !is_stack) {
+    /* Beside an axis of heads, only keys make a last axis that no head is as wide as. */
+    if (array->rank >= 4 && keys > WIDEST_HEAD && queries >= SHORTEST_NAMED_SEQ)
+      return true;
     for (int dim = 0; dim + 1 < array->rank; dim++) {
       if (array->dims[dim] == keys && keys >= SHORTEST_NAMED_SEQ)
         return true;
     }
   }
-  /* A scan stacks each layer's input, and a model may be as wide as its sequences are long. */
-  bool is_stack = array->rank == 4 && array->bits == 16 &&
-                  pp_passage_has_any(entry, "allocatebuffer|broadcast_in_dim|dynamic_update_slice");
   /* Images are square too, but XLA tiles them by batch and channel. */
   bool is_tiled_by_tokens = array->tile_rank == 0 || array->minor_to_major[0] >= array->rank - 2;
   return array->rank >= 3 && queries == keys && keys >= SHORTEST_UNNAMED_SEQ && !is_stack &&

@@ -66,6 +66,8 @@ static bool fits(const finder *found, const pp_message *message, pp_phrase_match
   const pp_paste_line *line = pp_paste_line_at(paste, match.start);
   pp_passage text = pp_paste_line_text(paste, line);
   pp_passage near = context_of(paste, match.start);
+  if (message->needs_error && pp_line_exception(paste, line) && text.start > near.start)
+    near.start = text.start; /* The traceback's source lines are no part of the error's words. */
   bool is_comment = *text.start == '#' && !pp_line_exception(paste, line);
   return (found->is_job || !message->needs_job) &&
          (message->role != PP_MESSAGE_REMARK ||
@@ -321,6 +323,18 @@ static void choose(const finder *found, pp_failures *failures) {
     failures->notice = first_of(paste, failures, PP_MESSAGE_REMARK, PP_STANDING_PRINTED);
 }
 
+/* What the run got over is no part of the failure that ended it. */
+static void forget_outlived(pp_failures *failures) {
+  const pp_message *chosen = failures->failure.message;
+  size_t kept = 0;
+  for (const pp_sighting *each = failures->sightings; each < failures->sightings + failures->count;
+       each++) {
+    if (each->standing != PP_STANDING_OUTLIVED || (chosen && each->message->cause == chosen->cause))
+      failures->sightings[kept++] = *each;
+  }
+  failures->count = kept;
+}
+
 static bool is_all_comments(const pp_paste *paste) {
   for (size_t i = 0; i < paste->line_count; i++) {
     if (!strchr("#\n", *pp_paste_line_text(paste, &paste->lines[i]).start))
@@ -350,6 +364,7 @@ pp_status pp_failures_find(const pp_paste *paste, const pp_messages *messages, b
     }
     list_sightings(&found, out_failures);
     choose(&found, out_failures);
+    forget_outlived(out_failures);
   }
   free(found.records);
   free(found.is_explained);

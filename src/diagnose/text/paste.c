@@ -197,10 +197,15 @@ pp_passage pp_paste_part_text(const pp_paste *paste, size_t index) {
 }
 
 size_t pp_paste_part_at(const pp_paste *paste, const char *at) {
-  size_t offset = (size_t)(at - pp_buffer_text(&paste->lower)), part = 0;
-  while (part + 1 < paste->part_count && paste->parts[part].end <= offset)
-    part++;
-  return part;
+  size_t offset = (size_t)(at - pp_buffer_text(&paste->lower)), low = 0, high = paste->part_count;
+  while (high - low > 1) {
+    size_t middle = (low + high) / 2;
+    if (paste->parts[middle].start <= offset)
+      low = middle;
+    else
+      high = middle;
+  }
+  return low;
 }
 
 const char *pp_paste_original(const pp_paste *paste, const char *at) {

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-enum { LONGEST_JSON_BYTES = 32 << 20 };
+enum { LONGEST_JSON_BYTES = 32 << 20, MOST_HEADING_LINES = 10 };
 
 static const char *text_at(const json_object *record, const char *key) {
   json_object *value = pp_json_get(record, key);
@@ -67,8 +67,20 @@ static void write_value(json_object *value, pp_buffer *lines) {
   }
 }
 
+/* A list of records may stand under a remark, a fence or the command that printed it. */
+static const char *find_start(const char *raw) {
+  const char *top = raw + strspn(raw, " \t\n"), *at = top;
+  for (int line = 0; line < MOST_HEADING_LINES && *at && *top != '{'; line++) {
+    if (*at == '[' && at[1 + strspn(at + 1, " \t\n")] == '{')
+      return at;
+    at += strcspn(at, "\n");
+    at += *at == '\n';
+  }
+  return top;
+}
+
 bool pp_paste_unwrap_json(const char *raw, pp_buffer *out_lines) {
-  const char *at = raw + strspn(raw, " \t\n"), *end = at + strlen(at);
+  const char *at = find_start(raw), *end = at + strlen(at);
   const char *first = at + strspn(at, "[ \t\n");
   json_tokener *tokener =
       *first == '{' && end - at <= LONGEST_JSON_BYTES ? json_tokener_new() : NULL;
@@ -77,6 +89,8 @@ bool pp_paste_unwrap_json(const char *raw, pp_buffer *out_lines) {
   bool has_json = false;
   for (json_object *value; (*at == '{' || !has_json) &&
                            (value = json_tokener_parse_ex(tokener, at, (int)(end - at)));) {
+    if (!has_json)
+      pp_buffer_append(out_lines, raw, (size_t)(at - raw));
     write_value(value, out_lines);
     json_object_put(value);
     at += json_tokener_get_parse_end(tokener);
