@@ -106,9 +106,9 @@ static pp_status find_most_within(pp_step_prices *prices, const pp_assessment *a
     *(pp_meets_targets(assessment, targets) ? &low : &high) = load->requests_per_second;
   for (int i = 0; i < HALVINGS || (low == 0 && i < 3 * HALVINGS); i++) {
     pp_load other = at_rate(load, (low + high) / 2);
-    pp_service service;
-    PP_TRY(pp_simulate_load(prices, &other, &service, err));
-    *(pp_target_ratio(&service, targets) <= 1 ? &low : &high) = other.requests_per_second;
+    bool meets;
+    PP_TRY(pp_load_meets_targets(prices, &other, targets, &meets, err));
+    *(meets ? &low : &high) = other.requests_per_second;
   }
   *out_rate = low;
   return PP_OK;

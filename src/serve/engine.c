@@ -206,8 +206,18 @@ static void release(engine *self, int index) {
   self->free_sequence = index;
 }
 
+static void charge(pp_miss_budget *budget, const pp_served_request *done) {
+  budget->late_left -=
+      done->first_token_seconds - done->arrival_seconds > budget->first_token_seconds;
+  budget->slow_left -=
+      done->output_tokens > 1 && pp_seconds_per_token(done) > budget->per_token_seconds;
+}
+
 static void finish(engine *self, int index) {
-  request_of(self, &self->sequences[index])->finish_seconds = self->now;
+  pp_served_request *done = request_of(self, &self->sequences[index]);
+  done->finish_seconds = self->now;
+  if (self->input->budget && !pp_budget_is_spent(self->input->budget))
+    charge(self->input->budget, done);
   release(self, index);
   self->finished++;
   if (self->sent < self->input->count)
@@ -470,7 +480,7 @@ static bool run(engine *self, size_t slots) {
     self->sent = (size_t)input->clients;
   for (size_t i = 0; input->clients > 0 && i < self->sent; i++)
     input->requests[i].arrival_seconds = 0;
-  while (self->finished < input->count) {
+  while (self->finished < input->count && !pp_budget_is_spent(input->budget)) {
     if (!take_turn(self))
       return false;
   }

@@ -15,6 +15,11 @@ typedef struct {
   int generated_tokens, next_waiting;                        /* and works with these. */
 } pp_served_request;
 
+/* The mean after the first; only for a request with a second token. */
+static inline double pp_seconds_per_token(const pp_served_request *request) {
+  return (request->finish_seconds - request->first_token_seconds) / (request->output_tokens - 1);
+}
+
 typedef enum {
   PP_WHOLE_REQUESTS,
   PP_PREFILL_ONLY, /* A request leaves with its first token. */
@@ -34,12 +39,23 @@ typedef struct {
   double gap_tokens[PP_GAP_BINS], gap_seconds[PP_GAP_BINS];
 } pp_engine_tally;
 
+/* A run ends early once too many requests have missed either limit. */
+typedef struct {
+  double first_token_seconds, per_token_seconds;
+  long late_left, slow_left;
+} pp_miss_budget;
+
+static inline bool pp_budget_is_spent(const pp_miss_budget *budget) {
+  return budget && (budget->late_left == 0 || budget->slow_left == 0);
+}
+
 typedef struct {
   pp_served_request *requests; /* In the order of their arrival. Each must fit the pool alone. */
   size_t count;
   /* Above 0, so many are sent at once, and another whenever one ends; arrivals are then set. */
   int clients;
   pp_engine_role role;
+  pp_miss_budget *budget; /* May be NULL. */
 } pp_engine_input;
 
 pp_status pp_run_engine(pp_step_prices *prices, const pp_engine_input *input,

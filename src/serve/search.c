@@ -169,11 +169,10 @@ static pp_status simulate_trial(search *self, bool is_rough, pp_service *out_ser
 
 static pp_status try_slices(search *self, int slices, bool is_rough, bool *out_meets,
                             pp_error *err) {
-  pp_service service;
+  pp_load load = self->load;
+  load.is_rough = is_rough;
   self->trial.slice.slices = slices;
-  PP_TRY(simulate_trial(self, is_rough, &service, err));
-  *out_meets = pp_target_ratio(&service, self->targets) <= 1;
-  return PP_OK;
+  return pp_load_meets_targets(&self->prices, &load, self->targets, out_meets, err);
 }
 
 /* Gives the trial the fewest slices that meet the targets, if `most` are enough. Rough runs narrow

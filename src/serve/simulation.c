@@ -9,7 +9,7 @@
 enum { REQUESTS_A_CLIENT = 3 };
 /* A steady state is simulated on one replica, long enough to fill and empty it many times. */
 enum { STEADY_REQUESTS = 10000, ROUGH_REQUESTS = 1500, ROUGH_FILLINGS = 5, STEADY_FILLINGS = 12 };
-static const double slow_token_seconds = 0.1;
+static const double slow_token_seconds = 0.1, tail_share = 0.99;
 
 pp_status pp_check_room(const pp_step_prices *prices, const pp_load *load, pp_error *err) {
   const pp_deployment *deployment = prices->replica.deployment;
@@ -78,7 +78,7 @@ static pp_latencies latencies_of(double *values, size_t count) {
     latencies.mean += values[i];
   latencies.mean /= (double)count;
   latencies.median = pp_select_quantile(values, count, 0.5);
-  latencies.p99 = pp_select_quantile(values, count, 0.99);
+  latencies.p99 = pp_select_quantile(values, count, tail_share);
   return latencies;
 }
 
@@ -91,6 +91,7 @@ typedef struct {
   pp_served_request *dealt; /* Room for one replica's. */
   double *numbers;          /* Room for one for each request. */
   pp_engine_tally *tally;   /* Of the replicas that decode. */
+  pp_miss_budget *budget;   /* May be NULL. */
 } simulation;
 
 /* The cache of a prompt, from one slice to another. */
@@ -123,7 +124,8 @@ static pp_status run_replicas(const simulation *self, size_t replicas, pp_engine
   for (size_t replica = 0; replica < replicas && replica < period; replica++) {
     pp_engine_input input = {.requests = self->dealt,
                              .clients = (int)((clients + replicas - 1 - replica) / replicas),
-                             .role = role};
+                             .role = role,
+                             .budget = role == PP_PREFILL_ONLY ? NULL : self->budget};
     for (size_t round = 0; round < self->count; round += period) {
       for (size_t i = round + replica; i < round + period && i < self->count; i += replicas)
         self->dealt[input.count++] = self->requests[i];
@@ -179,8 +181,7 @@ static void put_latencies(const simulation *self, pp_service *service) {
   size_t decoded = 0;
   for (const pp_served_request *each = requests; each < requests + self->count; each++) {
     if (each->output_tokens > 1)
-      self->numbers[decoded++] =
-          (each->finish_seconds - each->first_token_seconds) / (each->output_tokens - 1);
+      self->numbers[decoded++] = pp_seconds_per_token(each);
   }
   service->per_token = latencies_of(self->numbers, decoded);
 }
@@ -235,7 +236,8 @@ static pp_status simulate(const simulation *self, pp_service *out_service, pp_er
     PP_TRY(run_stages(self, replicas, err));
   else
     PP_TRY(run_replicas(self, (size_t)replicas, PP_WHOLE_REQUESTS, err));
-  *out_service = summarise(self, replicas);
+  if (!pp_budget_is_spent(self->budget))
+    *out_service = summarise(self, replicas);
   return PP_OK;
 }
 
@@ -252,8 +254,8 @@ static size_t request_count(const pp_step_prices *prices, const pp_load *load) {
                       PP_MAX_REQUESTS);
 }
 
-pp_status pp_simulate_load(pp_step_prices *prices, const pp_load *load, pp_service *out_service,
-                           pp_error *err) {
+static pp_status simulate_within(pp_step_prices *prices, const pp_load *load,
+                                 pp_miss_budget *budget, pp_service *out_service, pp_error *err) {
   size_t count = request_count(prices, load);
   simulation self = {.prices = prices,
                      .load = load,
@@ -262,7 +264,8 @@ pp_status pp_simulate_load(pp_step_prices *prices, const pp_load *load, pp_servi
                      .requests = malloc(count * sizeof *self.requests),
                      .dealt = malloc(count * sizeof *self.dealt),
                      .numbers = malloc(count * sizeof *self.numbers),
-                     .tally = calloc(1, sizeof *self.tally)};
+                     .tally = calloc(1, sizeof *self.tally),
+                     .budget = budget};
   pp_status status = self.requests && self.dealt && self.numbers && self.tally
                          ? simulate(&self, out_service, err)
                          : pp_out_of_memory(err);
@@ -271,6 +274,23 @@ pp_status pp_simulate_load(pp_step_prices *prices, const pp_load *load, pp_servi
   free(self.numbers);
   free(self.tally);
   return status;
+}
+
+pp_status pp_simulate_load(pp_step_prices *prices, const pp_load *load, pp_service *out_service,
+                           pp_error *err) {
+  return simulate_within(prices, load, NULL, out_service, err);
+}
+
+pp_status pp_load_meets_targets(pp_step_prices *prices, const pp_load *load, pp_targets targets,
+                                bool *out_meets, pp_error *err) {
+  long count = (long)request_count(prices, load);
+  long too_many = count - (long)(tail_share * (double)(count - 1));
+  pp_miss_budget budget = {targets.first_token_seconds, targets.per_token_seconds, too_many,
+                           too_many};
+  pp_service service = {0};
+  PP_TRY(simulate_within(prices, load, &budget, &service, err));
+  *out_meets = !pp_budget_is_spent(&budget) && pp_target_ratio(&service, targets) <= 1;
+  return PP_OK;
 }
 
 /* The first `staggered` requests are part of the way through their output. */

@@ -59,6 +59,10 @@ static inline bool pp_has_targets(pp_targets targets) {
 /* The worse of the two latencies, over its target. */
 double pp_target_ratio(const pp_service *service, pp_targets targets);
 
+/* Whether that is at most 1. A run that fails is stopped as soon as that is certain. */
+pp_status pp_load_meets_targets(pp_step_prices *prices, const pp_load *load, pp_targets targets,
+                                bool *out_meets, pp_error *err);
+
 /* The value below which `share` of the values lie, interpolated, in linear time. Reorders them. */
 double pp_select_quantile(double *values, size_t count, double share);
 

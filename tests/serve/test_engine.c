@@ -230,6 +230,32 @@ static void littles_law_holds(void **state) {
   }
 }
 
+static void stopping_early_changes_no_verdict(void **state) {
+  (void)state;
+  pp_random random = {5};
+  for (int trial = 0; trial < 12; trial++) {
+    bench *self = start("qwen3-8b", (pp_serving_spec){.hardware.slice = {"v6e-4"},
+                                                      .tp = pp_some_int(4 >> trial % 3)});
+    pp_load load = {.prompt_tokens = 600,
+                    .output_tokens = 2 + trial * 5,
+                    .length_spread = 0.8,
+                    .requests_per_second = 1 + 100 * pp_random_share(&random),
+                    .count = 1 + pp_random_below(&random, 600)};
+    pp_service whole;
+    pp_error err;
+    assert_ok(pp_simulate_load(&self->prices, &load, &whole, &err));
+    static const double scales[][2] = {{1, 1}, {0.999, 1}, {1, 0.999}, {0.3, 9}, {9, 0.3}};
+    for (size_t i = 0; i < PP_COUNT(scales); i++) {
+      pp_targets targets = {scales[i][0] * whole.first_token.p99,
+                            scales[i][1] * whole.per_token.p99};
+      bool meets;
+      assert_ok(pp_load_meets_targets(&self->prices, &load, targets, &meets, &err));
+      assert_int_equal(meets, i == 0);
+    }
+    free(self);
+  }
+}
+
 static void a_replica_of_many_sees_smoother_arrivals(void **state) {
   (void)state;
   enum { COUNT = 20000 };
@@ -269,6 +295,7 @@ int main(void) {
       cmocka_unit_test(a_full_cache_preempts_and_loses_nothing),
       cmocka_unit_test(one_slot_is_an_md1_queue),
       cmocka_unit_test(littles_law_holds),
+      cmocka_unit_test(stopping_early_changes_no_verdict),
       cmocka_unit_test(a_replica_of_many_sees_smoother_arrivals),
       cmocka_unit_test(quantiles_equal_those_of_a_sort),
   };
