@@ -1,8 +1,10 @@
 #include "base/text.h"
 
 #include "base/buffer.h"
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 pp_label pp_label_printf(const char *format, ...) {
   pp_label label;
@@ -37,11 +39,38 @@ char *pp_text_trim(char *text) {
   return text;
 }
 
-size_t pp_text_width(const char *text) {
+/* In the thread's locale, which must be one of UTF-8. */
+static size_t width_in_locale(const char *text) {
   size_t width = 0;
-  for (; *text; text++)
-    width += (*text & 0xC0) != 0x80;
+  for (const char *end = text + strlen(text); text < end;) {
+    wchar_t character;
+    size_t left = (size_t)(end - text);
+    size_t length = mbrtowc(&character, text, left, &(mbstate_t){0});
+    int columns = length <= left ? wcwidth(character) : -1;
+    width += columns < 0 ? 1 : (size_t)columns;
+    text += length <= left ? length : 1;
+  }
   return width;
+}
+
+size_t pp_text_width(const char *text) {
+  static const char *const locales[] = {"C.UTF-8", "en_US.UTF-8", NULL};
+  size_t characters = 0;
+  for (const char *at = text; *at; at++)
+    characters += (*at & 0xC0) != 0x80;
+  if (characters == strlen(text))
+    return characters;
+  for (const char *const *name = locales; *name; name++) {
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, *name, (locale_t)0);
+    if (!utf8)
+      continue;
+    locale_t previous = uselocale(utf8);
+    size_t width = width_in_locale(text);
+    uselocale(previous);
+    freelocale(utf8);
+    return width;
+  }
+  return characters;
 }
 
 static char lower(char c) {

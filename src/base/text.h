@@ -23,7 +23,8 @@ static inline bool pp_starts_with(const char *text, const char *prefix) {
 /* Cuts white space, no-break spaces included, from both ends in place; returns the new start. */
 char *pp_text_trim(char *text);
 
-/* The columns that UTF-8 text takes, counting one a character. */
+/* The columns that UTF-8 text takes in a terminal: none for a combining mark, and two for a wide
+ * character. On a system with no UTF-8 locale, one a character. */
 size_t pp_text_width(const char *text);
 
 /* Equal but for letter case, spaces, '-' and '_'. */
