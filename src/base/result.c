@@ -77,7 +77,11 @@ __attribute__((format(printf, 5, 0))) static void add_item(pp_result *result, pp
       pp_array_grow(result->items, result->item_count, &result->item_capacity, sizeof *items);
   if (items)
     result->items = items;
-  pp_item item = {.kind = kind, .medium = result->medium, .label = strdup(label), .share = share};
+  pp_item item = {.kind = kind,
+                  .medium = result->medium,
+                  .label = strdup(label),
+                  .share = share,
+                  .rank = result->rank};
   pp_buffer text = {0};
   pp_buffer_vprintf(&text, format, arguments);
   if (pp_buffer_take(&text, &item.text, NULL) != PP_OK || !item.label || !items) {
@@ -136,8 +140,12 @@ void pp_page_drawing(pp_result *result, const char *caption, json_object *drawin
 
 void pp_page_table(pp_result *result, const char *columns) {
   while (*columns) {
+    bool is_spare = *columns == '?';
+    columns += is_spare;
     int length = (int)strcspn(columns, "|");
     pp_page_add(result, PP_ITEM_COLUMN, "%.*s", length, columns);
+    if (!result->out_of_memory)
+      result->items[result->item_count - 1].is_spare = is_spare;
     columns += length + (columns[length] == '|');
   }
 }

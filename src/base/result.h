@@ -32,6 +32,10 @@ typedef struct {
   pp_medium medium;
   char *label, *text;
   double share;
+  /* On a page that must fit one screen, the items of a rank are shown together if there is room,
+   * the lowest rank first. Rank 0 is always shown, and rank -N stands in for a rank N left out. */
+  int rank;
+  bool is_spare; /* A column that such a page can do without. */
 } pp_item;
 
 typedef struct {
@@ -70,9 +74,12 @@ struct pp_result {
   pp_read_files inputs;
   pp_buffer command_line; /* That gives this result. */
   pp_medium medium;       /* Of the items that are added next. */
-  pp_deferral deferral;   /* The result owns its state. */
-  pthread_mutex_t lock;   /* Finishing changes a result that threads may share. */
-  bool out_of_memory;     /* Sticks, so that commands write freely and pp_run checks once. */
+  int rank;               /* The same. */
+  bool fits_one_screen;
+  size_t error_length;  /* Of the message that follows the page, if its question has no answer. */
+  pp_deferral deferral; /* The result owns its state. */
+  pthread_mutex_t lock; /* Finishing changes a result that threads may share. */
+  bool out_of_memory;   /* Sticks, so that commands write freely and pp_run checks once. */
 };
 
 pp_result *pp_result_create(void); /* NULL without memory. */
@@ -96,7 +103,8 @@ void pp_page_bar(pp_result *result, const char *label, const char *value, double
 /* For the report alone. Releases `drawing`. */
 void pp_page_drawing(pp_result *result, const char *caption, json_object *drawing);
 
-/* Starts a table. `columns` is "name|>step|>cost", where '>' aligns a column to the right. */
+/* Starts a table. `columns` is "name|>step|>cost", where '>' aligns a column to the right. A
+ * '?' before that makes it spare. */
 void pp_page_table(pp_result *result, const char *columns);
 #define pp_page_cell(result, ...) pp_page_add(result, PP_ITEM_CELL, __VA_ARGS__)
 

@@ -155,6 +155,8 @@ pp_status pp_run(const pp_request *request, pp_result **out_result, pp_error *er
   pp_locale_leave(locale);
   if (result->out_of_memory)
     status = pp_out_of_memory(&own_error);
+  if (status != PP_OK)
+    result->error_length = strlen(own_error.message);
   if (status != PP_OK && err)
     *err = own_error;
   if (status == PP_OK || (status == PP_ERR_NO_ANSWER && result->item_count > 0))

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/locale.h"
 #include "report/html.h"
+#include "report/screen.h"
 #include "report/terminal.h"
 #include <stdlib.h>
 
@@ -20,7 +21,11 @@ static void render_page(const pp_result *result, pp_format format, pp_item *show
                 *end = result->item_count ? first + result->item_count : first;
   if (format != PP_FORMAT_HTML) {
     size_t count = pick(first, end, 1U << PP_EVERYWHERE | 1U << PP_IN_TERMINAL, shown, 0);
-    pp_render_terminal(shown, count, format == PP_FORMAT_COLOUR_TEXT, out);
+    bool colour = format == PP_FORMAT_COLOUR_TEXT;
+    if (result->fits_one_screen)
+      pp_render_screen(result, shown, count, colour, out);
+    else
+      pp_render_terminal(shown, count, PP_PAGE_COLUMNS, colour, out);
     return;
   }
   size_t count = pick(first, end, 1U << PP_EVERYWHERE | 1U << PP_IN_DETAIL, shown, 0);

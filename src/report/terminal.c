@@ -4,10 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { PAGE_COLUMNS = 100, BAR_COLUMNS = 30, MAX_TABLE_COLUMNS = 32 };
+enum { BAR_COLUMNS = 30, MAX_TABLE_COLUMNS = 32 };
 
 typedef struct {
   pp_buffer *out;
+  size_t columns;
   const char *bold, *accent, *reset;
 } terminal;
 
@@ -15,11 +16,13 @@ static void pad(pp_buffer *out, size_t columns) {
   pp_buffer_printf(out, "%*s", (int)columns, "");
 }
 
-void pp_append_wrapped(pp_buffer *out, const char *text, size_t indent) {
+static void wrap(pp_buffer *out, const char *text, size_t indent, size_t columns) {
   size_t column = indent;
   while (*text) {
     size_t length = strcspn(text, " ");
-    if (column > indent && column + 1 + length > PAGE_COLUMNS) {
+    /* A word that is too long for a label fills its line anyway. */
+    size_t width = pp_text_width(pp_label_printf("%.*s", (int)length, text).text);
+    if (column > indent && column + 1 + width > columns) {
       pp_buffer_append(out, "\n", 1);
       pad(out, indent);
       column = indent;
@@ -28,10 +31,14 @@ void pp_append_wrapped(pp_buffer *out, const char *text, size_t indent) {
       column++;
     }
     pp_buffer_append(out, text, length);
-    column += length;
+    column += width;
     text += length + strspn(text + length, " ");
   }
   pp_buffer_append(out, "\n", 1);
+}
+
+void pp_append_wrapped(pp_buffer *out, const char *text, size_t indent) {
+  wrap(out, text, indent, PP_PAGE_COLUMNS);
 }
 
 static size_t widen(size_t width, const char *text) {
@@ -51,7 +58,7 @@ static size_t render_labelled(const terminal *term, const pp_item *items, size_t
     pp_buffer_printf(term->out, "  %s", item->label);
     pad(term->out, label_width - pp_text_width(item->label));
     if (item->kind != PP_ITEM_BAR) {
-      pp_append_wrapped(term->out, item->text, 2 + label_width);
+      wrap(term->out, item->text, 2 + label_width, term->columns);
       continue;
     }
     pad(term->out, text_width - pp_text_width(item->text));
@@ -104,11 +111,11 @@ static size_t render_next(const terminal *term, const pp_item *items, size_t cou
   case PP_ITEM_HEADLINE:
   case PP_ITEM_HEADING:
     pp_buffer_printf(term->out, "%s", term->bold);
-    pp_append_wrapped(term->out, items->text, 0);
+    wrap(term->out, items->text, 0, term->columns);
     pp_buffer_printf(term->out, "%s", term->reset);
     return 1;
   case PP_ITEM_TEXT:
-    pp_append_wrapped(term->out, items->text, 0);
+    wrap(term->out, items->text, 0, term->columns);
     return 1;
   case PP_ITEM_CODE:
     pp_buffer_printf(term->out, "     %s%s%s\n", term->accent, items->text, term->reset);
@@ -130,8 +137,10 @@ static bool needs_gap(pp_item_kind before, pp_item_kind after) {
          !(before == PP_ITEM_CODE && after == PP_ITEM_POINT);
 }
 
-void pp_render_terminal(const pp_item *items, size_t count, bool colour, pp_buffer *out) {
-  terminal term = {out, colour ? "\033[1m" : "", colour ? "\033[36m" : "", colour ? "\033[0m" : ""};
+void pp_render_terminal(const pp_item *items, size_t count, size_t columns, bool colour,
+                        pp_buffer *out) {
+  terminal term = {out, columns, colour ? "\033[1m" : "", colour ? "\033[36m" : "",
+                   colour ? "\033[0m" : ""};
   for (size_t i = 0; i < count;) {
     if (i > 0 && needs_gap(items[i - 1].kind, items[i].kind))
       pp_buffer_append(out, "\n", 1);

@@ -5,7 +5,11 @@
 #include "base/buffer.h"
 #include "base/result.h"
 
-void pp_render_terminal(const pp_item *items, size_t count, bool colour, pp_buffer *out);
+enum { PP_PAGE_COLUMNS = 100 };
+
+/* Prose is wrapped to `columns`; tables and code are not. */
+void pp_render_terminal(const pp_item *items, size_t count, size_t columns, bool colour,
+                        pp_buffer *out);
 
 /* Appends `text` and a newline, broken at spaces. The line so far is `indent` columns wide, and so
  * is the margin of the lines that follow. */

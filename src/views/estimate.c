@@ -8,6 +8,7 @@
 #include "views/launch.h"
 #include "views/memory.h"
 #include "views/post_training.h"
+#include "views/ranks.h"
 #include "views/tuning.h"
 
 /* Parts smaller than this are left off the page; the JSON has them all. */
@@ -22,7 +23,9 @@ static void show_plan(const pp_setup *setup, pp_result *result) {
     micro_batches = pp_describe_micro_batches(setup);
   else if (layout->mesh[PP_PP] > 1)
     micro_batches = pp_label_printf("; %d micro-batches", layout->microbatches);
+  result->rank = micro_batches.text[0] ? PP_RANK_ALWAYS : PP_RANK_SHARDING;
   pp_page_fact(result, "sharding", "%s%s", pp_spell_mesh(layout).text, micro_batches.text);
+  result->rank = PP_RANK_ALWAYS;
   pp_buffer text = {0};
   pp_remat_spell(&plan->savings.remat, &text);
   pp_page_fact(result, "remat", "%s", pp_buffer_text(&text));
@@ -54,6 +57,7 @@ static void show_job(const pp_job *job, const pp_slice *slice, pp_result *result
       pp_precision_names[job->precision],
       job->lora_rank ? pp_label_printf(", LoRA rank %d", job->lora_rank).text : "",
       pp_format_digits(job->batch).text, examples.text);
+  result->rank = PP_RANK_SLICE;
   if (pp_job_is_on_gpus(job)) {
     pp_page_fact(result, "cluster", "%s; %s", pp_describe_cluster(slice).text,
                  pp_framework_names[job->framework]);
@@ -88,6 +92,7 @@ void pp_show_summary(const pp_setup *setup, double run_tokens, pp_result *result
   pp_figures figures = pp_figures_of(setup, run_tokens);
   bool images = pp_model_reads_images(job->model);
   show_job(job, slice, result);
+  result->rank = PP_RANK_POST_TRAINING;
   pp_show_post_training(setup, result);
   show_plan(setup, result);
   pp_page_fact(result, "step", "%s predicted%s; 80%% interval %s to %s",
@@ -95,8 +100,11 @@ void pp_show_summary(const pp_setup *setup, double run_tokens, pp_result *result
                setup->candidate->estimate.fits ? "" : ", if it fitted",
                pp_format_seconds(figures.low_seconds).text,
                pp_format_seconds(figures.high_seconds).text);
+  result->rank = PP_RANK_TUNING;
   pp_show_assumed_tuning(setup, result);
+  result->rank = PP_RANK_ROUTING;
   show_routing(setup, result);
+  result->rank = PP_RANK_ALWAYS;
   pp_show_damage(setup, result);
   pp_page_fact(result, "speed", "%s MFU; %s %s a second a chip",
                pp_format_percent(figures.mfu).text,
@@ -112,6 +120,7 @@ void pp_show_summary(const pp_setup *setup, double run_tokens, pp_result *result
         pp_format_seconds(figures.run_seconds).text, pp_format_dollars(figures.run_dollars).text,
         pp_format_number(run_tokens / (images ? job->seq : 1)).text, images ? "images" : "tokens",
         pp_format_dollars(slice->chip->dollars_per_hour).text);
+  result->rank = PP_RANK_GOODPUT;
   if (figures.run_seconds > figures.uninterrupted_seconds)
     pp_page_fact(result, "goodput",
                  "%s useful (%s of steps); %.1f interruptions, with a spare at hand%s",
@@ -122,6 +131,7 @@ void pp_show_summary(const pp_setup *setup, double run_tokens, pp_result *result
                                        pp_format_seconds(figures.checkpoint_interval_seconds).text)
                            .text
                      : "");
+  result->rank = PP_RANK_ALWAYS;
 }
 
 /* Bars, the largest first. */
@@ -152,11 +162,11 @@ void pp_show_breakdowns(const pp_setup *setup, pp_result *result) {
     hbm_names[PP_HBM_PADDING].label = "the allocator's slack";
   }
   if (estimate->fits) {
-    pp_page_add(result, PP_ITEM_HEADING, "Where the time goes");
+    pp_page_add(result, PP_ITEM_HEADING, "Where the time goes (predicted)");
     show_parts(estimate->time.parts, time_names, PP_TIME_PARTS, estimate->time.seconds,
                pp_format_seconds, result);
   }
-  pp_page_add(result, PP_ITEM_HEADING, "Where the HBM goes at its peak, %s",
+  pp_page_add(result, PP_ITEM_HEADING, "Where the HBM goes at its peak, %s (predicted)",
               pp_describe_step_point(estimate->memory.peak));
   show_parts(estimate->memory.parts, hbm_names, PP_HBM_PARTS, estimate->memory.hbm_bytes,
              pp_format_bytes, result);

@@ -4,6 +4,7 @@
 #include "views/estimate.h"
 #include "views/memory.h"
 #include "views/post_training.h"
+#include "views/ranks.h"
 
 /* Tries multiples of the devices' odd factor, in ever larger steps while they stay near. */
 static int nearest_legal_batch(const pp_task *task) {
@@ -51,10 +52,18 @@ pp_status pp_show_no_plan(const pp_task *task, pp_result *result, pp_error *err)
   pp_page_add(result, PP_ITEM_HEADLINE, "No plan fits %s on %s: the leanest %s",
               task->model.name.text, slice.text, shortage.text);
   pp_show_summary(&review.setup, 0, result);
+  result->rank = PP_RANK_BREAKDOWN;
   pp_show_breakdowns(&review.setup, result);
+  result->rank = PP_RANK_ALWAYS;
+  result->medium = task->wants_details ? PP_EVERYWHERE : PP_IN_DETAIL;
   pp_show_largest_values(&review.setup, result);
   pp_show_splits(&review.setup, result);
-  pp_advice_show(&advice, "Changes that fit", 0, result);
+  result->medium = PP_EVERYWHERE;
+  pp_show_ranked_advice(&advice, "Changes that fit", 0, result);
+  result->medium = PP_IN_TERMINAL;
+  if (!task->wants_details)
+    pp_page_add(result, PP_ITEM_TEXT, "--details shows the rest.");
+  result->medium = PP_EVERYWHERE;
   pp_advice_free(&advice);
   return pp_fail(err, PP_ERR_NO_ANSWER, "no plan fits on %s: the leanest %s", slice.text,
                  shortage.text);

@@ -4,19 +4,20 @@
 #include "views/launch.h"
 #include "views/memory.h"
 #include "views/post_training.h"
+#include "views/ranks.h"
 #include "views/roofline.h"
 
-enum { MOST_GAINS_NAMED = 3 };
+enum { MOST_GAINS_NAMED = 3, MOST_PLANS_ON_A_SCREEN = 10 };
 
 static const struct {
   const char *best, *heading, *columns;
 } wording[] = {
     [PP_RANKED_BY_SPEED] = {"Best plan", "The best plans",
-                            "|shape|sharding|remat and savings|>step|>MFU|>HBM|>fits"},
+                            "|shape|sharding|?remat and savings|>step|?>MFU|>HBM|>fits"},
     [PP_RANKED_BY_COST] = {"Cheapest", "The cheapest slices",
-                           "|slice|sharding|>step|>MFU|>run|>cost"},
+                           "|slice|sharding|?>step|?>MFU|>run|>cost"},
     [PP_RANKED_BY_SIZE] = {"Smallest slice", "The smallest slices that fit",
-                           "|slice|sharding|remat and savings|>step|>MFU|>HBM|>fits"},
+                           "|slice|sharding|?remat and savings|>step|?>MFU|?>HBM|>fits"},
 };
 
 /* A custom policy is too long for a table, so it is summed up by where its tensors go. */
@@ -109,9 +110,9 @@ static void summarise_advice(const pp_advice_list *advice, double step_seconds, 
                      pp_format_percent(each->gain_seconds / step_seconds).text,
                      each->changes_training ? " and changes training" : "");
   }
-  pp_page_add(result, PP_ITEM_TEXT, "%s%s%s--details shows where the time and the memory go%s.",
+  pp_page_add(result, PP_ITEM_TEXT, "%s%s%s--details shows the rest.",
               gains.length > 0 ? "It could be faster: " : "", pp_buffer_text(&gains),
-              gains.length > 0 ? ". " : "", advice->count > 0 ? ", and all the advice" : "");
+              gains.length > 0 ? ". " : "");
   pp_buffer_free(&gains);
 }
 
@@ -125,12 +126,29 @@ static void show_details(const pp_task *task, const pp_setup *best, const pp_adv
   pp_show_largest_values(best, result);
   if (!pp_memory_fits(&estimate->memory, task->search.fit))
     result->medium = PP_EVERYWHERE;
-  pp_advice_show(advice, "What would make it faster, or safer", estimate->time.seconds, result);
-  if (result->medium == PP_IN_DETAIL) {
+  pp_show_ranked_advice(advice, "What would make it faster, or safer", estimate->time.seconds,
+                        result);
+  if (!task->wants_details) {
     result->medium = PP_IN_TERMINAL;
     summarise_advice(advice, estimate->time.seconds, result);
   }
   result->medium = PP_EVERYWHERE;
+}
+
+static void show_options(const pp_setup *best, pp_result *result) {
+  size_t before = result->item_count;
+  result->rank = PP_RANK_OPTIONS;
+  pp_show_launch(best, result);
+  if (result->fits_one_screen && result->item_count > before) {
+    const char *exported = json_object_get_string(pp_json_get(result->values, "exported"));
+    result->rank = -PP_RANK_OPTIONS;
+    result->medium = PP_IN_TERMINAL;
+    pp_page_add(result, PP_ITEM_TEXT, "Its launch options are too long to show here; %s%s",
+                exported ? "they are in " : "--export run.sh writes them.",
+                exported ? exported : "");
+    result->medium = PP_EVERYWHERE;
+  }
+  result->rank = PP_RANK_ALWAYS;
 }
 
 static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_advice_list *advice,
@@ -148,18 +166,23 @@ static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_a
                   ? pp_label_printf(", %s in all", pp_format_dollars(figures.run_dollars).text).text
                   : "");
   pp_show_summary(best, task->tokens, result);
+  result->rank = PP_RANK_MARGIN;
   show_margin(task, best, result);
+  result->rank = PP_RANK_RUNNERS_UP;
   if (plans->count > 1)
     show_table(task, plans, result);
+  result->rank = PP_RANK_SPLITS;
   pp_show_splits(best, result);
+  result->rank = PP_RANK_ALWAYS;
   show_details(task, best, advice, result);
-  pp_show_launch(best, result);
+  show_options(best, result);
   pp_advice_put(advice, result->values);
   pp_put_plan_roofline(result->values, best->job, &best->candidate->plan.layout);
   pp_warn_about(best, result);
 }
 
 void pp_show_plans(const pp_task *task, const pp_plan_list *plans, pp_result *result) {
+  result->fits_one_screen = !task->wants_details && task->search.top <= MOST_PLANS_ON_A_SCREEN;
   json_object *list = pp_put_list(result->values, "plans");
   pp_put_number(result->values, "evaluated", plans->evaluated);
   pp_put_number(result->values, "search_seconds", plans->search_seconds);
