@@ -1,4 +1,5 @@
-// Adds sorting, copying and the details of a chart's points. The report reads whole without it.
+// Adds sorting, copying, tables that fit a phone and the details of a chart's points.
+// The report reads whole without it.
 "use strict";
 
 const scales = {
@@ -95,6 +96,29 @@ function nearestCircle(circles, place) {
   return distances.indexOf(Math.min(...distances));
 }
 
+// A table that is wider than the page is set tighter. If that is not enough, or takes more than two
+// lines a row, each row becomes a card.
+function fitTable(holder) {
+  const isTooWide = () => holder.scrollWidth > holder.clientWidth;
+  const isTall = (row) => row.offsetHeight > 3 * parseFloat(getComputedStyle(row).lineHeight);
+  holder.className = "table";
+  if (!isTooWide()) return;
+  holder.className = "table tight";
+  if (isTooWide() || [...holder.querySelectorAll("tbody tr")].some(isTall)) holder.className = "table stacked";
+}
+
+// A card has no heading above it, so each cell carries its own. Its first cell that is more than a
+// number in a list, or a star, names it.
+function labelCells(table) {
+  const titles = [...table.tHead.rows[0].cells].map((header) => header.textContent);
+  const rows = [...table.tBodies[0].rows];
+  const nameColumn = Number(!titles[0] && rows.every((row) => /^[\d*]*$/.test(row.cells[0].textContent)));
+  for (const row of rows) {
+    for (const cell of row.cells) cell.dataset.title = titles[cell.cellIndex];
+    row.cells[nameColumn]?.classList.add("name");
+  }
+}
+
 for (const figure of document.querySelectorAll(".chart")) {
   const circles = [...figure.querySelectorAll("circle")];
   addBrowsing(figure, figure.querySelector("svg"), circles,
@@ -103,6 +127,14 @@ for (const figure of document.querySelectorAll(".chart")) {
 for (const header of document.querySelectorAll("th")) {
   if (header.textContent) header.replaceChildren(makeButton(header.textContent, () => sortBy(header)));
 }
+for (const holder of document.querySelectorAll(".table")) {
+  labelCells(holder.firstChild);
+  fitTable(holder);
+  for (const kind of ["resize", "beforeprint"]) addEventListener(kind, () => fitTable(holder));
+}
 for (const code of document.querySelectorAll("pre")) {
+  // A word in a box of its own moves to the next line whole, and is not broken at its dashes.
+  code.replaceChildren(...code.textContent.split(/(\s+)/).map((text) =>
+    /\S/.test(text) ? Object.assign(document.createElement("span"), { textContent: text }) : text));
   code.after(makeButton("Copy", (button) => copy(code, button)));
 }

@@ -8,6 +8,9 @@ function addShape(parent, name, attributes, text = "") {
   return shape;
 }
 
+// A page that is loaded out of sight has no width yet.
+const roomIn = (figure) => Math.max(figure.clientWidth, 280);
+
 function addLegend(figure, entries) {
   const legend = document.createElement("p");
   legend.className = "legend";
@@ -27,14 +30,18 @@ const REACH = [[.5, 0], [-.5, 0], [0, .5], [0, -.5], [.3, -.3], [-.3, .3]];
 const LEVELS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxy", SHADES = 5;
 const loadOf = (character) => LEVELS.indexOf(character) / (LEVELS.length - 1);
 
-// Planes of equal z stand side by side, in rows that make the whole about twice as wide as high.
-function layOutPlanes([width, height, depth]) {
-  const across = width + 1, down = height + (depth > 1 ? 2 : 1);
-  let columns = Math.min(depth, Math.ceil(Math.sqrt(2 * depth * down / across)));
+// Planes of equal z stand side by side, in rows that make the whole about twice as wide as high,
+// or fewer in a row where `room` pixels would leave the chips too small to point at.
+function layOutPlanes([width, height, depth], room) {
+  const across = width + 1, leastPitch = 16, labelPixels = 20;
+  let columns = Math.min(depth, Math.ceil(Math.sqrt(2 * depth * (height + 2) / across)),
+    Math.max(1, Math.floor(room / Math.max(across * leastPitch, 56))));
   columns = Math.ceil(depth / Math.ceil(depth / columns));
-  const top = down - height;
+  const rows = Math.ceil(depth / columns);
+  const pitch = Math.min(room / (columns * across), 48, Math.max(608 / (rows * (height + 1)), leastPitch));
+  const top = 1 + (depth > 1 ? labelPixels / pitch : 0), down = height + top;
   return {
-    width: columns * across, height: Math.ceil(depth / columns) * down,
+    width: columns * across, height: rows * down, pitch,
     place: ([x, y, z]) => [z % columns * across + x + 1, Math.floor(z / columns) * down + y + top],
     chipAt: ({ x, y }) => [Math.floor(x % across - .5), Math.floor(y % down - top + .5),
                            Math.floor(y / down) * columns + Math.floor(x / across)],
@@ -59,19 +66,19 @@ function addStepper(figure, frameCount, steps, show) {
 
 // Each direction of a link is the half of it that starts at the sender.
 function drawNetwork(figure, { shape, frames, steps }) {
-  const layout = layOutPlanes(shape), [width, height, depth] = shape;
+  const layout = layOutPlanes(shape, roomIn(figure)), [width, height, depth] = shape;
   const idOf = ([x, y, z]) => x + width * (y + height * z);
   const places = Array.from({ length: width * height * depth }, (_, id) =>
     layout.place([id % width, Math.floor(id / width) % height, Math.floor(id / width / height)]));
   const svg = addShape(figure, "svg", { class: "network", viewBox: `0 0 ${layout.width} ${layout.height}` });
-  svg.style.maxWidth = `min(${layout.width * 3}rem, ${38 * layout.width / layout.height}rem)`;
+  svg.style.maxWidth = `${layout.width * layout.pitch}px`;
   const paths = {};
   for (const style of ["idle", ...Array.from({ length: SHADES }, (_, i) => `load${i}`), "cut", "chip", "hole"]) {
     paths[style] = addShape(svg, "path", { class: style });
   }
   for (let z = 0; depth > 1 && z < depth; z++) {
     const [x, y] = layout.place([0, 0, z]);
-    addShape(svg, "text", { x: x - .3, y: y - .75, style: `font-size:${Math.min(1.1, layout.width / 55)}px` }, `z = ${z}`);
+    addShape(svg, "text", { transform: `translate(${x - .5} ${y - .5}) scale(${1 / layout.pitch})`, y: -5 }, `z = ${z}`);
   }
   const ring = addShape(svg, "circle", { class: "cursor", r: 0 });
 
@@ -120,12 +127,12 @@ function drawNetwork(figure, { shape, frames, steps }) {
   });
 }
 
-// Cubes stand in a circle, the slice's spread out so that its circuits can be told apart.
+// Cubes stand in a circle, all but the spare ones spread out so that circuits can be told apart.
 function drawPod(figure, { cubes, circuits }) {
-  const radius = Math.max(170, cubes.length * 3.4), size = radius + 38;
+  const size = Math.min(roomIn(figure), 512) / 2, radius = size - 36, labelPixels = 30;
   const svg = addShape(figure, "svg", { class: "pod", viewBox: `${-size} ${-size} ${2 * size} ${2 * size}`, "text-anchor": "middle" });
-  const taken = cubes.filter((state) => state === "in the slice").length;
-  const widths = cubes.map((state) => state === "in the slice" ? Math.max(1, .35 * cubes.length / taken) : 1);
+  const notable = cubes.filter((state) => state !== "spare").length;
+  const widths = cubes.map((state) => state === "spare" ? 1 : Math.max(1, .5 * cubes.length / notable));
   const total = widths.reduce((a, b) => a + b);
   let passed = 0;
   const angles = widths.map((width) => 2 * Math.PI * ((passed += width) - width / 2) / total);
@@ -136,10 +143,19 @@ function drawPod(figure, { cubes, circuits }) {
   }
   const styles = { "in the slice": "taken", spare: "spare", dead: "hole" };
   const marks = cubes.map((state, cube) => {
-    const [cx, cy] = at(cube, radius), [x, y] = at(cube, radius + 20);
-    if (state !== "spare" || cube % 4 === 0) addShape(svg, "text", { x, y: y + 4 }, cube);
-    return addShape(svg, "circle", { class: styles[state], cx, cy, r: state === "in the slice" ? 7 : 5 });
+    const [cx, cy] = at(cube, radius), share = Math.PI * radius * widths[cube] / total;
+    const r = Math.min(state === "in the slice" ? 7 : 5, Math.max(.85 * share, 1));
+    return addShape(svg, "circle", { class: styles[state], cx, cy, r });
   });
+  const labelled = []; // Cubes are numbered where there is room, the spare ones last.
+  for (const state of ["dead", "in the slice", "spare"]) {
+    for (const cube of cubes.keys()) {
+      const [x, y] = at(cube, radius + 21);
+      if (cubes[cube] !== state || labelled.some(([across, down]) => Math.hypot(across - x, down - y) < labelPixels)) continue;
+      labelled.push([x, y]);
+      addShape(svg, "text", { x, y: y + 4 }, cube);
+    }
+  }
   addLegend(figure, [..."xyz"].map((name, axis) => [`s${axis}`, `circuits along ${name}`])
     .concat(Object.entries(styles).map(([state, style]) => [style, state])));
   const describe = (cube) => [`Cube ${cube}: ${cubes[cube]}`, ...circuits.filter((each) => each.from_cube === cube)
@@ -161,7 +177,7 @@ function drawTimeline(figure, { seconds, moments, spans }) {
     starts.push((passed += span.moments) - span.moments);
   }
   const lanes = [...totals.keys()].sort((a, b) => totals.get(b) - totals.get(a));
-  const width = Math.max(figure.clientWidth, 280), laneHeight = 40, bottom = lanes.length * laneHeight;
+  const width = roomIn(figure), laneHeight = 40, bottom = lanes.length * laneHeight;
   const svg = addShape(figure, "svg", { class: "timeline", viewBox: `0 0 ${width} ${bottom + 24}` });
   const marks = spans.map((span, index) => addShape(svg, "rect", {
     class: `s${span.name ? lanes.indexOf(span.part) % 7 : 7}`, x: starts[index] * width / moments,
@@ -172,7 +188,7 @@ function drawTimeline(figure, { seconds, moments, spans }) {
     addShape(svg, "path", { class: "grid", d: `M0 ${(lane + 1) * laneHeight - 2.5}H${width}` });
     addShape(svg, "text", { y: lane * laneHeight + 14 }, part);
   });
-  for (let tick = 0; tick <= 4; tick++) {
+  for (let tick = 0; tick <= 4; tick += width < 480 ? 2 : 1) {
     addShape(svg, "text", { x: tick * width / 4, y: bottom + 16, "text-anchor": ["start", "middle", "middle", "middle", "end"][tick] },
       formatSeconds(tick * seconds / 4));
   }

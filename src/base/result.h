@@ -42,18 +42,35 @@ typedef struct {
   const char *key, *title;
   pp_label (*format)(double value);
   bool logarithmic;
+  const char *suffix; /* What follows a value that stands in a sentence, such as "a step". */
 } pp_chart_axis;
+
+/* A point that the answer is about. It is the object at `path`, which has the keys of the axes; or
+ * else, of the rows that agree with the values in `same`, the one that is furthest from 0 in
+ * `largest`, or the first. */
+typedef struct {
+  const char *title, *path, *largest;
+  struct {
+    const char *key, *path;
+  } same[2];
+} pp_chart_choice;
+
+/* A dashed line at the number at `path`. */
+typedef struct {
+  const char *path, *title;
+} pp_chart_line;
 
 /* A point for each row of a list in the values, so that a chart cannot disagree with the JSON. */
 typedef struct {
   const char *title, *list;
+  const char *with, *without; /* Paths that must and must not be there for it to show. Optional. */
   pp_chart_axis x, y;
-  const char *series_key;            /* Rows that agree in it share a colour. Optional. */
-  const char *name_key, *name_title; /* Names a point under the pointer. Optional. */
-  bool joined, diagonal;             /* Lines through each series; the line x = y. */
-  const char *mark, *mark_title;     /* The path of an x at which a line stands. Optional. */
-  /* The path of the name of a point to ring. Optional. */
-  const char *chosen, *chosen_title;
+  const char *series_key;                  /* Rows that agree in it share a colour. Optional. */
+  pp_label (*series_format)(double value); /* For a key that holds a number. Optional. */
+  const char *name_key, *name_title;       /* Names a point under the pointer. Optional. */
+  bool joined, diagonal;                   /* Lines through each series; the line x = y. */
+  pp_chart_line at_x, at_y;                /* Optional. */
+  pp_chart_choice chosen[2];               /* The second is optional. */
   const char *roof; /* The path of peak_flops_per_second and hbm_bytes_per_second. Optional. */
 } pp_chart;
 

@@ -1,10 +1,10 @@
-/* Explains the terms that a report uses, from data/report/glossary.md. */
+/* Explains the terms of data/report/glossary.md that a report uses. */
 #ifndef PP_REPORT_GLOSSARY_H
 #define PP_REPORT_GLOSSARY_H
 
-#include "base/result.h"
+#include "base/buffer.h"
 
-/* Writes nothing if the items use none. */
-void pp_render_glossary(const pp_item *items, size_t count, pp_buffer *out);
+/* `html` is the report's main part, which is read before `out` grows, and so may lie in it. */
+void pp_render_glossary(const char *html, pp_buffer *out);
 
 #endif

@@ -5,24 +5,54 @@
 #include "report/chart.h"
 #include "report/glossary.h"
 #include "report/markup.h"
+#include <ctype.h>
 #include <math.h>
 #include <podplan/podplan.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { LONGEST_UNWRAPPED_CELL = 48 };
+enum { LONGEST_UNWRAPPED_CELL = 48, LONGEST_FLAG = 28 };
+
+static bool starts_with_unit(const char *text) {
+  static const char *const units[] = {"ns",  "us",  "ms",  "s",  "min", "KiB",
+                                      "MiB", "GiB", "TiB", "GB", "TB"};
+  size_t length = strcspn(text, " ,;:.)/");
+  for (size_t i = 0; i < PP_COUNT(units); i++) {
+    if (strlen(units[i]) == length && pp_starts_with(text, units[i]))
+      return true;
+  }
+  return false;
+}
+
+/* A browser would break a line between a flag's dashes, and between a number and its unit. */
+static void render_words(pp_buffer *out, const char *text, const char *end) {
+  while (text < end) {
+    const char *stop = memchr(text, ' ', (size_t)(end - text));
+    stop = stop ? stop : end;
+    bool is_flag = pp_starts_with(text + (*text == '('), "--") && stop - text <= LONGEST_FLAG;
+    pp_markup(out, is_flag ? "<span class=flag>" : "");
+    pp_markup_span(out, text, stop);
+    pp_markup(out, is_flag ? "</span>" : "");
+    if (stop == end)
+      return;
+    bool is_number = stop > text && isdigit((unsigned char)stop[-1]);
+    pp_markup(out, is_number && starts_with_unit(stop + 1) ? "&nbsp;" : " ");
+    text = stop + 1;
+  }
+}
 
 /* Text in which a command stands between backticks. */
 static void render_prose(pp_buffer *out, const char *before, const char *text, const char *after) {
   pp_markup(out, before);
   for (const char *open, *close; (open = strchr(text, '`')) && (close = strchr(open + 1, '`'));
        text = close + 1) {
-    pp_markup_span(out, text, open);
+    render_words(out, text, open);
     pp_markup(out, "<code>");
     pp_markup_span(out, open + 1, close);
     pp_markup(out, "</code>");
   }
-  pp_markup_text(out, "", text, after);
+  render_words(out, text, text + strlen(text));
+  pp_markup(out, after);
 }
 
 /* Facts or bars. Returns the items used, as the others below do. */
@@ -31,7 +61,7 @@ static size_t render_labelled(pp_buffer *out, const pp_item *items, size_t count
   pp_markup(out, items->kind == PP_ITEM_BAR ? "<dl class=bars>\n" : "<dl class=facts>\n");
   for (const pp_item *item = items; item < items + length; item++) {
     pp_markup_text(out, "<dt>", item->label, "</dt>");
-    pp_markup_text(out, "<dd>", item->text, "</dd>\n");
+    render_prose(out, "<dd>", item->text, "</dd>\n");
     if (item->kind == PP_ITEM_BAR)
       pp_buffer_printf(
           out, "<dd>%.0f%%</dd><dd title=%.2f%%><div class=bar style=width:%.2f%%></div></dd>\n",
@@ -76,10 +106,10 @@ static size_t render_table(pp_buffer *out, const pp_item *items, size_t count) {
 static size_t render_next(pp_buffer *out, const pp_item *items, size_t count) {
   switch (items->kind) {
   case PP_ITEM_HEADLINE:
-    pp_markup_text(out, "<h1>", items->text, "</h1>\n");
+    render_prose(out, "<h1>", items->text, "</h1>\n");
     return 1;
   case PP_ITEM_HEADING:
-    pp_markup_text(out, "<h2>", items->text, "</h2>\n");
+    render_prose(out, "<h2>", items->text, "</h2>\n");
     return 1;
   case PP_ITEM_TEXT:
     render_prose(out, "<p>", items->text, "</p>\n");
@@ -122,8 +152,10 @@ static void render_figures(pp_buffer *out, const pp_result *result, const pp_ite
     pp_markup_text(out, "<figure class=drawing><figcaption>", item->label, "</figcaption>");
     pp_markup_text(out, "<data hidden>", item->text, "</data></figure>\n");
   }
+  pp_markup(out, "<div class=charts>");
   for (const pp_chart *chart = result->charts; chart && chart->title; chart++)
     pp_render_chart(result, chart, out);
+  pp_markup(out, "</div>\n");
   render_items(out, extras, count);
   pp_markup(out, "</aside>\n");
 }
@@ -155,13 +187,15 @@ void pp_render_html(const pp_result *result, const pp_item *items, size_t count,
   pp_markup_text(out, "<title>", headlines ? items->text : "podplan", "</title>\n<style>\n");
   embed(out, "report/style.css");
   pp_markup(out, "</style>\n<main>\n");
+  size_t main_start = out->length;
   render_items(out, items, headlines);
   render_warnings(out, result);
   render_items(out, items + headlines, answer - headlines);
   render_figures(out, result, items + count, extra_count);
   render_items(out, items + answer, count - answer);
   pp_markup(out, "</main>\n<footer>\n");
-  pp_render_glossary(items, count + extra_count, out);
+  if (!out->failed)
+    pp_render_glossary(out->data + main_start, out);
   render_origin(out, result);
   pp_markup(out, "</footer>\n<script>\n");
   embed(out, "report/controls.js");

@@ -132,7 +132,7 @@ void pp_view_against_bound(pp_result *result, const pp_solution *solution) {
   if (solution->bound_seconds <= 0)
     return;
   pp_page_add(result, PP_ITEM_HEADING,
-              "The algorithms, and how much of the bound's speed each reaches");
+              "The algorithms, and how much of the bound's speed each reaches (simulated)");
   pp_page_bar(result, "lower bound", pp_format_seconds(solution->bound_seconds).text, 1);
   for (unsigned shown = 0;;) {
     int next = -1;
@@ -143,7 +143,9 @@ void pp_view_against_bound(pp_result *result, const pp_solution *solution) {
     if (next < 0)
       return;
     shown |= 1U << next;
-    pp_page_bar(result, pp_algorithm_names[next], pp_format_seconds(seconds[next]).text,
+    pp_label name = pp_label_printf("%s%s", pp_algorithm_names[next],
+                                    next == (int)solution->algorithm ? " (chosen)" : "");
+    pp_page_bar(result, name.text, pp_format_seconds(seconds[next]).text,
                 solution->bound_seconds / seconds[next]);
   }
 }

@@ -9,6 +9,8 @@ static pp_label tera(double per_second) {
 
 void pp_show_catalogue(const pp_catalogue *catalogue, pp_result *result) {
   json_object *chips = pp_put_list(result->values, "chips");
+  pp_page_add(result, PP_ITEM_HEADLINE, "The %zu kinds of chip that podplan knows",
+              (size_t)catalogue->count);
   pp_page_table(result, "chip|>bf16|>int8|>fp8|>fp4|>HBM|>HBM speed|>link|>devices|slices|>price");
   for (const pp_chip *chip = catalogue->chips; chip < catalogue->chips + catalogue->count; chip++) {
     pp_chip_describe(chip, pp_put_object(chips, NULL));
@@ -119,6 +121,13 @@ pp_status pp_show_chip(const pp_slice_name_parts *named, pp_result *result, pp_e
   if (!described)
     return pp_out_of_memory(err);
   pp_chip_describe(named->chip, described);
+  if (named->chips)
+    pp_page_add(result, PP_ITEM_HEADLINE, "%s has %s chip%s",
+                pp_slice_name(named->chip, named->chips).text, pp_format_digits(named->chips).text,
+                named->chips > 1 ? "s" : "");
+  else
+    pp_page_add(result, PP_ITEM_HEADLINE, "The figures of one %s chip, and their sources",
+                named->chip->name);
   if (!named->chips)
     show_figures(described, result);
   if (pp_chip_is_gpu(named->chip))

@@ -195,16 +195,17 @@ void pp_chart_comparison(void *comparison, pp_result *result) {
   double even = json_object_get_double(pp_json_find(result->values, "break_even.samples"));
   double least = fmax(workload.batch, fmin(workload.samples, even > 1 ? even : INFINITY) / 100);
   double most = fmax(workload.samples, even) * 100;
-  for (int half_decade = (int)ceil(2 * log10(least)); half_decade <= 2 * log10(most);
-       half_decade++) {
-    workload.samples = round(pow(10, half_decade / 2.0));
+  double samples = workload.samples; /* One of the points, so that the chart can mark it. */
+  for (int half_decade = (int)fmin(0, ceil(2 * log10(least / samples)));
+       half_decade <= 2 * log10(most / samples); half_decade++) {
+    workload.samples = round(samples * pow(10, half_decade / 2.0));
     add_points(all, &workload, list);
   }
   workload = all->workload;
   list = pp_result_chart_list(result, "by_batch");
   for (int doubling = -3; doubling <= 8; doubling++) {
     double batch = ldexp(all->workload.batch, doubling);
-    if (batch < 1 || batch > fmin(workload.samples, 1 << 20))
+    if (doubling != 0 && (batch < 1 || batch > fmin(workload.samples, 1 << 20)))
       continue;
     workload.batch = (int)batch;
     add_points(all, &workload, list);

@@ -6,6 +6,7 @@
 
 enum { SMALLEST_DRAWN_CLUSTER = 128 };
 static const double curve_availabilities[] = {0.99, 0.995, 0.999};
+static const char basis[] = "These figures are predicted from how often hosts fail.";
 
 /* The fewest spare hosts with which the job has all of its own 99% of the time; NaN for more than
  * it has itself. */
@@ -32,6 +33,7 @@ static void show_cluster(const pp_long_run *run, double goodput, pp_result *resu
               "All of %s are up %s of the time, with each host up %.6g%% of it",
               pp_slice_describe(&run->slice).text, pp_format_percent(all_up).text,
               100 * run->host_availability);
+  pp_page_add(result, PP_ITEM_TEXT, "%s", basis);
   if (!isnan(spares))
     pp_page_fact(result, "spares", "with %.0f beside its %d host%s, it has enough 99%% of the time",
                  spares, hosts, hosts > 1 ? "s" : "");
@@ -66,6 +68,7 @@ void pp_show_goodput(const pp_long_run *run, pp_result *result) {
               pp_format_percent(run->switched ? switched : fixed).text,
               pp_format_digits(chips).text, chip->name, run->switched ? "with" : "without",
               100 * availability);
+  pp_page_add(result, PP_ITEM_TEXT, "%s", basis);
   pp_sampled sliding = {NAN, NAN};
   if (pp_pod_units_of(chip, chips, true).needed > 1 && !chip->is_boardfly) {
     sliding = pp_sliding_goodput(&run->slice, availability, run->seed);
@@ -175,4 +178,6 @@ void pp_show_long_run(const pp_long_run *run, double days, const pp_policy_outco
     pp_page_cell(result, "%.1f", outcome->interruptions_per_day * days);
     pp_page_cell(result, "%s", pp_format_percent(outcome->useful_share).text);
   }
+  pp_page_add(result, PP_ITEM_TEXT,
+              "* The policy that the figures above assume; --policy chooses it.");
 }

@@ -150,6 +150,8 @@ void pp_show_serving(const pp_serving *serving, double most_decode_seconds,
   pp_served served = pp_serve(serving);
   int max_batch = pp_largest_batch_within(serving, most_decode_seconds);
   put_values(serving, &served, max_batch, result->values);
+  pp_put_roofline_place(pp_put_object(pp_result_chart_list(result, "this_batch"), NULL),
+                        served.decoding.flops, served.decoding.moved_bytes, served.decode_seconds);
   show_summary(serving, &served, max_batch, served.decode_seconds > most_decode_seconds, result);
   show_memory(serving, &served, result);
   show_breakdown(&served, result);

@@ -325,6 +325,7 @@ static void list_builtin(const pp_builtin *builtin, json_object *object, pp_resu
 
 pp_status pp_show_builtin_models(pp_result *result, pp_error *err) {
   json_object *models = pp_put_list(result->values, "models");
+  pp_page_add(result, PP_ITEM_HEADLINE, "The models that are built in");
   pp_page_table(result, "model|>parameters|>active|>layers|>width|MaxText's name");
   for (const pp_embedded_file *file = NULL; (file = pp_builtin_next(file));) {
     pp_builtin builtin;

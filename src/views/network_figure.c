@@ -89,8 +89,8 @@ void pp_figure_schedule(pp_result *result, const pp_network *network, const pp_s
     }
     for (size_t i = links; i < (size_t)(frames + 1) * links; i++)
       loads[i % links] += loads[i];
-    add_figure(result, "The schedule's link loads", network, loads, frames > 1 ? frames + 1 : 1,
-               (double)steps, &pool);
+    add_figure(result, "The schedule's link loads (computed)", network, loads,
+               frames > 1 ? frames + 1 : 1, (double)steps, &pool);
   }
   pp_pool_free(&pool);
 }

@@ -1,6 +1,7 @@
 #include "views/plan.h"
 
 #include "base/format.h"
+#include "views/charts.h"
 #include "views/launch.h"
 #include "views/memory.h"
 #include "views/post_training.h"
@@ -183,6 +184,9 @@ static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_a
 
 void pp_show_plans(const pp_task *task, const pp_plan_list *plans, pp_result *result) {
   result->fits_one_screen = !task->wants_details && task->search.top <= MOST_PLANS_ON_A_SCREEN;
+  if (plans->ranking != PP_RANKED_BY_SPEED)
+    result->charts =
+        plans->ranking == PP_RANKED_BY_COST ? pp_cheapest_slice_charts : pp_smallest_slice_charts;
   json_object *list = pp_put_list(result->values, "plans");
   pp_put_number(result->values, "evaluated", plans->evaluated);
   pp_put_number(result->values, "search_seconds", plans->search_seconds);

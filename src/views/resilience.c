@@ -5,6 +5,11 @@
 
 static const char *const scheme_keys[] = {"paper", "trees"};
 
+static pp_label name_of(const pp_study_case *each) {
+  return pp_label_printf("%s %s", each->training.workload->name.text,
+                         pp_format_shape(each->mesh).text);
+}
+
 static void show_unverified(const pp_study_case *subject, json_object *out, pp_result *result) {
   const pp_workload *workload = subject->training.workload;
   for (int i = 0; i < workload->unverified_count; i++) {
@@ -19,7 +24,7 @@ static void show_unverified(const pp_study_case *subject, json_object *out, pp_r
       if (holed)
         pp_put_number(run, "relative_efficiency", row->relative_efficiency);
     }
-    pp_page_cell(result, "%s", "");
+    pp_page_cell(result, "%s", name_of(subject).text);
     pp_page_cell(result, "published, unverified");
     pp_page_cell(result, "%.2f / %.2f", row->run_minutes[0], row->run_minutes[1]);
     pp_page_cell(result, "%.1f%% / %.1f%%", 100 * row->allreduce_overhead[0],
@@ -44,9 +49,7 @@ static void show_cases(const pp_study *study, pp_result *result) {
       json_object *runs = pp_put_object(out, scheme_keys[scheme]);
       pp_put_training_run(pp_put_object(runs, "whole"), whole, NULL);
       pp_put_training_run(pp_put_object(runs, "holed"), holed, whole);
-      pp_label name = pp_label_printf("%s %s", each->training.workload->name.text,
-                                      pp_format_shape(each->mesh).text);
-      pp_page_cell(result, "%s", scheme == 0 ? name.text : "");
+      pp_page_cell(result, "%s", name_of(each).text);
       pp_page_cell(result, scheme == PP_PAPER_SCHEME ? "row-pairs / ft-2d" : "trees");
       pp_page_cell(result, "%.2f / %.2f", whole->run_minutes, holed->run_minutes);
       pp_page_cell(result, "%.1f%% / %.1f%%", 100 * whole->allreduce_overhead,

@@ -125,7 +125,8 @@ static void show_deployments(const pp_server_answer *answer, pp_result *result) 
     return;
   }
   pp_page_add(result, PP_ITEM_HEADING, "Deployments, cheapest first");
-  pp_page_table(result, "hardware|>tp|>step tokens|>first token|>a token|>an hour|>a million");
+  pp_page_table(result,
+                "hardware|>tp|>step tokens|>first token|>a token|>an hour|>a million tokens");
   for (const pp_assessment *each = found->items; each < found->items + found->count; each++) {
     const pp_deployment *deployment = &each->deployment;
     const pp_slice *slice = &deployment->slice;
@@ -179,8 +180,9 @@ static void show_curve(const pp_server_answer *answer, pp_result *result) {
   bool has_clients = answer->load.clients > 0;
   json_object *list = pp_put_list(result->values, "curve");
   pp_page_add(result, PP_ITEM_HEADING, "Latency against throughput, at the 99th percentile");
-  pp_page_table(result, has_clients ? ">clients|>tokens/s|>first token|>a token|>a million"
-                                    : ">requests/s|>tokens/s|>first token|>a token|>a million");
+  pp_page_table(result, has_clients
+                            ? ">clients|>tokens/s|>first token|>a token|>a million tokens"
+                            : ">requests/s|>tokens/s|>first token|>a token|>a million tokens");
   for (int i = 0; i < curve->count; i++) {
     const pp_service *service = &curve->points[i].service;
     double dollars =

@@ -78,10 +78,11 @@ static void show_groups(const view *self) {
           "HBM errors are of the %zu runs with a figure; the others only fitted or did not.",
           score.count);
     if (group == PP_MEMORY_RUNS && score.overflows > 0)
-      pp_page_add(result, PP_ITEM_TEXT,
-                  "Of the %zu runs that ran out of memory, %zu had a %.0f%% chance or more to fit.",
-                  score.overflows, score.overflows_called_safe,
-                  100 * pp_safe_fit.least_probability);
+      pp_page_add(
+          result, PP_ITEM_TEXT,
+          "Of the %zu run%s that ran out of memory, %zu had a %.0f%% chance or more to fit.",
+          score.overflows, score.overflows > 1 ? "s" : "", score.overflows_called_safe,
+          100 * pp_safe_fit.least_probability);
   }
 }
 

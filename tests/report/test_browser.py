@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support.package import oracle
 from support.program import SANITIZED, answer
-from support.reports import HOSTILE, hostile_tables, hostile_trace
+from support.reports import HOSTILE, hostile_tables, hostile_trace, write_every_mode
 
 PLAN = ["plan", "llama3.1-8b", "--slice", "v6e-16", "--seq", "2k", "--batch", 48, "--top", 40]
 
@@ -60,6 +60,32 @@ class Browser(unittest.TestCase):
         figure.locator("svg").press(key)
         return figure.locator("output").text_content()
 
+    def test_every_report_can_be_read_on_a_phone_and_on_a_desk(self):
+        find_faults = Path(__file__).with_name("layout_faults.js").read_text()
+        faults = []
+        page = self.browser.new_page()
+        self.addCleanup(page.close)
+        page.on("pageerror", lambda error: faults.append(error))
+        for mode, path in write_every_mode(self.folder).items():
+            for width in (360, 1280):
+                page.set_viewport_size({"width": width, "height": 740})
+                if width == 360 or "<data " in path.read_text():  # Drawings are laid out once.
+                    page.goto(path.as_uri())
+                else:
+                    page.evaluate("dispatchEvent(new Event('resize'))")
+                faults += [f"{mode}, at {width}: {each}" for each in page.evaluate(find_faults)]
+        self.assertEqual(faults, [])
+
+    def test_a_table_too_wide_for_a_phone_names_each_cell(self):
+        values, page = self.open("chips")
+        price = page.locator("tbody tr").first.locator("td").last
+        self.assertEqual(price.text_content(), f"${values['chips'][0]['dollars_per_hour']:.2f}")
+        title = "cell => getComputedStyle(cell, '::before').content"
+        self.assertEqual(price.evaluate(title), '"price"')
+        page.set_viewport_size({"width": 1280, "height": 740})
+        page.locator(".stacked").wait_for(state="detached")
+        self.assertEqual(price.evaluate(title), "none")
+
     def test_the_keyboard_sorts_by_value_across_units(self):
         values, page = self.open(*PLAN)
         scales = {"ms": 1e-3, "s": 1}
@@ -78,7 +104,7 @@ class Browser(unittest.TestCase):
 
     def test_a_users_text_stays_text(self):
         _, page = self.open(*hostile_tables(self.folder))
-        self.assertEqual(self.sorted_column(page, "table", 1), [HOSTILE])
+        self.assertEqual(page.locator("td[data-title=table]").all_text_contents(), [HOSTILE])
 
     def test_an_operations_name_stays_text_in_the_timeline_and_the_roofline(self):
         values, page = self.open(*hostile_trace(self.folder))
@@ -94,7 +120,8 @@ class Browser(unittest.TestCase):
         )
         self.assertEqual(
             self.press(page.locator(".chart"), "ArrowRight"),
-            f"operation {HOSTILE}; FLOP a byte of HBM traffic: 600; arithmetic a second: 100 TFLOP",
+            f"operation {HOSTILE}; FLOP for each byte of HBM traffic: 600; "
+            "arithmetic a second: 100 TFLOP",
         )
         self.assertEqual(page.locator("b").count(), 0)
 

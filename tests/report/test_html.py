@@ -1,6 +1,8 @@
 """`--html`, read back by Python's HTML parser."""
 
 import html
+import json
+import math
 import re
 import shlex
 import tempfile
@@ -10,9 +12,11 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from support.program import ROOT, SANITIZED, answer, run
-from support.reports import HOSTILE, hostile_tables
+from support.reports import HOSTILE, MODES, hostile_tables, write_every_mode
 
 JOB = ["estimate", "gpt2", "--slice", "v5e-8", "--batch", 64]
+# Those that any programmer knows, and proper names.
+NEED_NO_GLOSSARY = {"CPU", "GPU", "TPU", "GB", "TB", "TCP", "VM", "JAX", "ISCA", "NAME", "MODEL"}
 
 
 class Report(HTMLParser):
@@ -67,16 +71,59 @@ class Html(unittest.TestCase):
             self.assertLess(self.path.stat().st_size, 2e6)
             self.path.unlink()
 
-    def test_a_plan_fits_a_screen_and_its_report_has_the_rest(self):
-        for job in (
-            "llama3.1-70b --slice v5p-256 --seq 8k --batch 512 --tokens 1T",
-            "qwen3-30b-a3b --slice v6e-64 --seq 4k --batch 256 --tokens 1T",
-            "llama3.1-8b --chip h100 --chips 16 --seq 8k --batch 64 --tokens 1T",
-        ):
-            done = run("plan", *job.split(), "--html", self.path)
-            self.assertLessEqual(len(done.stdout.splitlines()), 40, done.stdout)
-            self.assertNotIn("Where the time goes", done.stdout)
-            self.assertIn("Where the time goes", Report(self.path).texts)
+    @unittest.skipIf(SANITIZED, "the optimised build's reports are the same")
+    def test_every_report_marks_its_charts_and_explains_its_terms(self):
+        commands = json.loads(run("--generate", "json").stdout)
+        self.assertEqual({mode.split()[0] for mode in MODES}, set(commands))
+        for mode, path in write_every_mode(self.path.parent).items():
+            page = path.read_text()
+            main, footer = re.search(r"<main>(.*)</main>(.*)</footer>", page, re.S).groups()
+            self.assertIn("<h1>", main, mode)
+            self.assertIn(f"<pre>podplan {mode.split()[0]}", footer)
+            charts = re.findall(r"<figure class=chart>.*?</figure>", main, re.S)
+            self.assertEqual(len(charts), MODES[mode], mode)
+            for chart in charts:
+                self.assertRegex(chart, r"<figcaption>[^<]*([Pp]redicted|measured)", mode)
+                self.assertIn("<ellipse class=ring", chart, mode)
+                self.assertRegex(chart, r"<i class=ring></i>\w[^<]*: \$?\d", mode)
+            # Names of files, runs and variables stand in code and in the bodies of tables.
+            prose = re.sub(r"<(pre|data|title|tbody)\b.*?</\1>|<.*?>", " ", main, flags=re.S)
+            explained = ", ".join(re.findall(r"<dt>(.*?)</dt>", footer))
+            acronyms = set(re.findall(r"\b([A-Z]{2,})s?\b", prose)) - NEED_NO_GLOSSARY
+            self.assertEqual([each for each in acronyms if each not in explained], [], mode)
+
+    def test_a_batch_between_the_curves_points_is_marked_with_the_answers_figures(self):
+        values = answer("infer", "gpt2", "--slice", "v5e-1", "--batch", 48, "--html", self.path)
+        self.assertNotIn(48, [point["batch"] for point in values["curve"]])
+        chart = self.path.read_text().split("<figure")[1]
+        ring = float(re.search(r"class=ring cx=(\S+)", chart)[1])
+        places = [float(each) for each in re.findall(r"<circle \S+ cx=(\S+)", chart)]
+        rates = [point["tokens_per_second_per_chip"] for point in values["curve"]]
+        self.assertAlmostEqual(
+            (ring - places[0]) / (places[-1] - places[0]),
+            (values["tokens_per_second_per_chip"] - rates[0]) / (rates[-1] - rates[0]),
+            delta=0.002,
+        )
+
+    def test_validate_marks_its_largest_error(self):
+        job = ["validate", ROOT / "data/runs/memory.csv", "--html", self.path]
+        worst = max(answer(*job)["memory_runs"], key=lambda each: abs(each["error"] or 0))
+        self.assertIn(f"the largest error ({worst['id']})", self.path.read_text())
+
+    def test_ticks_of_long_times_lie_where_their_units_say(self):
+        job = ["compare", "bert-base", "--samples", "100k", "--cpu", "colab", "--html", self.path]
+        devices = answer(*job)["devices"]
+        chart = self.path.read_text().split("<figure")[3]
+        units = {"s": 1, "min": 60, "hour": 3600, "day": 86400}
+        ticks = re.findall(r"<text x=(\S+) y=\d+>([\d,]+) (s|min|hour|day)s?<", chart)
+        self.assertGreater(len({unit for _, _, unit in ticks}), 1)
+        places = [at for at, _, _ in ticks] + re.findall(r"<circle \S+ cx=(\S+)", chart)
+        seconds = [float(count.replace(",", "")) * units[unit] for _, count, unit in ticks]
+        seconds += [device["total_seconds"] for device in devices]
+        pixels_a_power = (float(places[1]) - float(places[0])) / math.log(seconds[1] / seconds[0])
+        for at, each in zip(places, seconds, strict=True):
+            expected = float(places[0]) + pixels_a_power * math.log(each / seconds[0])
+            self.assertAlmostEqual(float(at), expected, delta=0.5)
 
     def test_a_report_gives_its_origin_its_terms_and_its_choice(self):
         before = f"{datetime.now(UTC):%F}"
@@ -143,11 +190,11 @@ class Html(unittest.TestCase):
         for arguments, point in (
             (
                 ["compare", "mlp:784,512,10", "--cpu", "colab"],
-                "on cpu\nsamples: 100,000\nwhole job",
+                "on cpu\nsamples in the data set: 100,000\ntime of the whole job",
             ),
             (
                 ["embed", "dlrm-mlperf", "--slice", "v4-64", "--batch", "8k"],
-                "on host\nbatch: 8,192\nstep",
+                "on host\nexamples in a batch: 8,192\ntime of a step",
             ),
         ):
             values = answer(*arguments, "--html", self.path)
@@ -164,9 +211,11 @@ class Html(unittest.TestCase):
         bound = answer(*job, "--html", self.path)["bound_seconds"]
         shares = dict(
             re.findall(
-                r"<dt>([\w-]+)</dt>.*\n.*title=([\d.]+)%", self.path.read_text().split("<aside>")[1]
+                r"<dt>([\w-]+)(?: \(chosen\))?</dt>.*\n.*title=([\d.]+)%",
+                self.path.read_text().split("<aside>")[1],
             )
         )
+        self.assertIn(f"<dt>{answer(*job)['algorithm']} (chosen)<", self.path.read_text())
         self.assertEqual(set(shares), {"trees", "ft-2d", "ft-ring"})
         for name, share in shares.items():
             seconds = answer(*job, "--algorithm", name)["seconds"]

@@ -225,4 +225,4 @@ class Search(Case):
     def test_the_report_marks_the_chosen_load(self):
         page = self.file("", "report.html")
         answer("infer", "qwen3-8b", "--chip", "v6e", "--rate", 10, "--html", page)
-        self.assertEqual(page.read_text().count(">this load</text>"), 3)
+        self.assertEqual(page.read_text().count("ring></i>this load"), 3)
