@@ -10,6 +10,9 @@ static const double host_doubt_share = 0.08;
 /* Errors are taken to be logistic, whose 90th percentile is ln 9 of its scale. */
 static const double ninetieth_percentile = 2.1972245773362196;
 
+/* Without a fused loss on a GPU, the softmax's own f32 result stays too. */
+static const double unfused_logit_bytes = 2;
+
 static void take_larger(pp_footprint *footprint, pp_step_point point, int region,
                         const pp_working_set *set) {
   if (set->bytes <= footprint->sets[point].bytes)
@@ -33,6 +36,14 @@ void pp_footprint_of(const pp_layout_cost *cost, pp_footprint *out_footprint) {
 }
 
 double pp_live_logit_share(const pp_job *job, const pp_savings *savings) {
+  if (pp_job_is_on_gpus(job)) {
+    double bytes = pp_logit_bytes(job);
+    if (job->gpu.has_unfused_loss)
+      bytes += unfused_logit_bytes;
+    else if (pp_gpu_framework_of(job->framework)->fuses_loss_in_place)
+      bytes = PP_ACTIVATION_BYTES;
+    return bytes / pp_logit_bytes(job) / savings->vocab_tiling;
+  }
   if (job->tuning.switches[PP_FUSED_LOSS] == PP_YES)
     return 0;
   if (savings->vocab_tiling == 1)
@@ -42,13 +53,6 @@ double pp_live_logit_share(const pp_job *job, const pp_savings *savings) {
          savings->vocab_tiling;
 }
 
-/* HBM at one point. */
-typedef struct {
-  double parts[PP_HBM_PARTS];
-  double cast_bytes, routed_bytes;
-  double bytes, least_bytes, squeeze;
-} level;
-
 typedef struct {
   const pp_layout_cost *cost;
   const pp_footprint *footprint;
@@ -56,14 +60,13 @@ typedef struct {
   double saved_bytes, waiting_bytes;
 } step;
 
-static void add_working_set(const step *whole, pp_step_point point, double share, level *at) {
-  const double *parts = whole->footprint->sets[point].parts;
-  at->parts[PP_HBM_GATHERED] += share * parts[PP_HBM_GATHERED];
-  at->parts[PP_HBM_SCORES] += share * parts[PP_HBM_SCORES];
-  at->parts[PP_HBM_TEMPORARIES] += share * parts[PP_HBM_TEMPORARIES];
-  at->routed_bytes += share * whole->footprint->sets[point].routed_bytes;
-  at->parts[PP_HBM_LOGITS] +=
-      share * parts[PP_HBM_LOGITS] * pp_live_logit_share(whole->cost->job, whole->savings);
+void pp_add_working_set(const pp_working_set *set, double share, double logit_share,
+                        pp_hbm_level *at) {
+  at->parts[PP_HBM_GATHERED] += share * set->parts[PP_HBM_GATHERED];
+  at->parts[PP_HBM_SCORES] += share * set->parts[PP_HBM_SCORES];
+  at->parts[PP_HBM_TEMPORARIES] += share * set->parts[PP_HBM_TEMPORARIES];
+  at->parts[PP_HBM_LOGITS] += share * set->parts[PP_HBM_LOGITS] * logit_share;
+  at->routed_bytes += share * set->routed_bytes;
 }
 
 /* Takes up to *excess_bytes off a size that may fall to `least_bytes`. */
@@ -75,7 +78,7 @@ static void give_up(double *bytes, double least_bytes, double *excess_bytes) {
 
 /* When HBM is short, XLA first casts weights and gradients a layer at a time, which costs little.
  * Then it recomputes values: but not what a scan has stacked, or the experts' kernels have made. */
-static void squeeze(const step *whole, double excess_bytes, level *at) {
+static void squeeze(const step *whole, double excess_bytes, pp_hbm_level *at) {
   const pp_layout_cost *cost = whole->cost;
   double *parts = at->parts;
   give_up(&at->cast_bytes, 0, &excess_bytes);
@@ -98,14 +101,17 @@ static void squeeze(const step *whole, double excess_bytes, level *at) {
 /* A scan's stack of gradients is there from its first turn. Unrolled, gradients come as kept values
  * go. The loss and the first backward layer follow each other, so each mostly reuses the other's
  * buffers. */
-static void add_passes(const step *whole, pp_step_point point, level *at) {
+static void add_passes(const step *whole, pp_step_point point, pp_hbm_level *at) {
   const pp_layout_cost *cost = whole->cost;
   double unreused = cost->device.constants[PP_UNREUSED_SHARE];
-  add_working_set(whole, point, 1, at);
+  const pp_working_set *sets = whole->footprint->sets;
+  double logit_share = pp_live_logit_share(cost->job, whole->savings);
+  pp_add_working_set(&sets[point], 1, logit_share, at);
   if (point == PP_AT_BACKWARD_START)
     at->parts[PP_HBM_TEMPORARIES] += whole->waiting_bytes;
   if (point != PP_AT_BACKWARD_END) {
-    add_working_set(whole, point == PP_AT_LOSS ? PP_AT_BACKWARD_START : PP_AT_LOSS, unreused, at);
+    pp_add_working_set(&sets[point == PP_AT_LOSS ? PP_AT_BACKWARD_START : PP_AT_LOSS], unreused,
+                       logit_share, at);
     at->parts[PP_HBM_ACTIVATIONS] = whole->saved_bytes;
   }
   bool has_gradients = point == PP_AT_BACKWARD_END || cost->layout.grad_accum > 1 ||
@@ -118,7 +124,7 @@ static void add_passes(const step *whole, pp_step_point point, level *at) {
     at->parts[PP_HBM_OPTIMIZER] = 0;
 }
 
-static double sum(const double *parts) {
+double pp_sum_hbm_parts(const double parts[PP_HBM_PARTS]) {
   double total = 0;
   for (int part = 0; part < PP_HBM_PARTS; part++)
     total += parts[part];
@@ -126,11 +132,11 @@ static double sum(const double *parts) {
 }
 
 /* Offloaded parameters come to HBM for the whole step, and offloaded state for the update. */
-static level level_at(const step *whole, pp_step_point point, double capacity_bytes) {
+static pp_hbm_level level_at(const step *whole, pp_step_point point, double capacity_bytes) {
   const pp_layout_cost *cost = whole->cost;
   const pp_state *state = &cost->state;
   bool is_offloaded = whole->savings->offload_optimizer;
-  level at = {.parts[PP_HBM_PARAMETERS] = state->loading_bytes};
+  pp_hbm_level at = {.parts[PP_HBM_PARAMETERS] = state->loading_bytes};
   double *parts = at.parts;
   if (point != PP_AT_LOADING) {
     parts[PP_HBM_PARAMETERS] =
@@ -145,15 +151,15 @@ static level level_at(const step *whole, pp_step_point point, double capacity_by
   }
   double state_bytes = parts[PP_HBM_PARAMETERS] + parts[PP_HBM_GRADIENTS] + parts[PP_HBM_OPTIMIZER];
   parts[PP_HBM_PADDING] = state->padding_share * state_bytes;
-  at.bytes = sum(parts) + at.cast_bytes;
+  at.bytes = pp_sum_hbm_parts(parts) + at.cast_bytes;
   at.least_bytes = at.bytes;
   double excess_bytes = at.bytes - squeezed_fullness * capacity_bytes;
   if (excess_bytes > 0 && point != PP_AT_UPDATE) {
-    level tightest = at;
+    pp_hbm_level tightest = at;
     squeeze(whole, INFINITY, &tightest);
-    at.least_bytes = sum(tightest.parts);
+    at.least_bytes = pp_sum_hbm_parts(tightest.parts);
     squeeze(whole, excess_bytes, &at);
-    at.bytes = sum(parts) + at.cast_bytes;
+    at.bytes = pp_sum_hbm_parts(parts) + at.cast_bytes;
   }
   parts[PP_HBM_TEMPORARIES] += at.cast_bytes;
   return at;
@@ -175,10 +181,7 @@ static double host_probability(const pp_layout_cost *cost, const pp_savings *sav
 
 void pp_size_step(const pp_layout_cost *cost, const pp_footprint *footprint, const pp_kept *kept,
                   const pp_savings *savings, pp_step_memory *out_memory) {
-  if (pp_job_is_on_gpus(cost->job)) {
-    pp_size_gpu_step(cost, footprint, kept, savings, out_memory);
-    return;
-  }
+  bool is_on_gpus = pp_job_is_on_gpus(cost->job);
   const pp_chip *chip = cost->layout.slice.chip;
   pp_step_memory *memory = out_memory;
   *memory =
@@ -194,10 +197,13 @@ void pp_size_step(const pp_layout_cost *cost, const pp_footprint *footprint, con
     memory->host_bytes += runs * kept->regions[i].offloaded_bytes;
   }
   memory->state_bytes = cost->state.parameter_bytes + cost->state.optimizer_bytes;
-  memory->residual_bytes = whole.saved_bytes;
+  pp_hbm_level levels[PP_STEP_POINTS];
+  if (is_on_gpus)
+    pp_find_gpu_levels(cost, footprint, kept, savings, levels);
   double peak_rank = -1;
   for (int point = 0; point < PP_STEP_POINTS; point++) {
-    level at = level_at(&whole, point, memory->hbm_capacity_bytes);
+    pp_hbm_level at =
+        is_on_gpus ? levels[point] : level_at(&whole, point, memory->hbm_capacity_bytes);
     memory->point_bytes[point] = at.bytes;
     memory->least_bytes = fmax(memory->least_bytes, at.least_bytes);
     memory->squeeze = fmax(memory->squeeze, at.squeeze);
@@ -210,9 +216,10 @@ void pp_size_step(const pp_layout_cost *cost, const pp_footprint *footprint, con
       memcpy(memory->parts, at.parts, sizeof at.parts);
     }
   }
+  memory->residual_bytes = is_on_gpus ? memory->parts[PP_HBM_ACTIVATIONS] : whole.saved_bytes;
   memory->fit_probability = logistic(log(memory->hbm_capacity_bytes / memory->hbm_bytes),
                                      cost->job->constants.intervals[PP_MEMORY_INTERVAL]) *
-                            host_probability(cost, savings, memory);
+                            (is_on_gpus ? 1 : host_probability(cost, savings, memory));
 }
 
 double pp_hbm_low_bytes(const pp_step_memory *memory, const pp_constants *constants) {

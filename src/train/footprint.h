@@ -44,9 +44,23 @@ typedef struct {
 void pp_size_step(const pp_layout_cost *cost, const pp_footprint *footprint, const pp_kept *kept,
                   const pp_savings *savings, pp_step_memory *out_memory);
 
-/* What that does on GPUs. */
-void pp_size_gpu_step(const pp_layout_cost *cost, const pp_footprint *footprint,
-                      const pp_kept *kept, const pp_savings *savings, pp_step_memory *out_memory);
+/* HBM at one point. */
+typedef struct {
+  double parts[PP_HBM_PARTS];
+  double cast_bytes, routed_bytes;
+  double bytes, least_bytes, squeeze;
+} pp_hbm_level;
+
+double pp_sum_hbm_parts(const double parts[PP_HBM_PARTS]);
+
+/* Adds `share` of the set, of whose logits `logit_share` is left. */
+void pp_add_working_set(const pp_working_set *set, double share, double logit_share,
+                        pp_hbm_level *at);
+
+/* On GPUs: each point's, on the stage that then needs most. */
+void pp_find_gpu_levels(const pp_layout_cost *cost, const pp_footprint *footprint,
+                        const pp_kept *kept, const pp_savings *savings,
+                        pp_hbm_level out_levels[PP_STEP_POINTS]);
 
 /* The ends of the 80% interval of the HBM. */
 double pp_hbm_low_bytes(const pp_step_memory *memory, const pp_constants *constants);

@@ -3,15 +3,11 @@
 #include "train/footprint.h"
 
 #include <math.h>
-#include <string.h>
-
-/* Without a fused loss, the softmax's own f32 result stays too. */
-static const double unfused_logit_bytes = 2;
 
 typedef struct {
   const pp_layout_cost *cost;
   const pp_footprint *footprint;
-  const pp_savings *savings;
+  double logit_share;
   pp_by_place saved_bytes; /* By one micro-batch. */
   pp_by_place weight_bytes;
 } step;
@@ -64,25 +60,12 @@ static double gathered_bytes(const pp_layout_cost *cost, int stage) {
   return weights.first + weights.last + in_transit;
 }
 
-static void add_working_set(const step *whole, pp_step_point point, double *parts) {
-  const pp_layout_cost *cost = whole->cost;
-  const double *own = whole->footprint->sets[point].parts;
-  double logits = own[PP_HBM_LOGITS] / whole->savings->vocab_tiling;
-  double usual_bytes = cost->device.constants[PP_GPU_LOGIT_BYTES];
-  if (cost->job->gpu.has_unfused_loss)
-    logits *= 1 + unfused_logit_bytes / usual_bytes;
-  else if (pp_gpu_framework_of(cost->job->framework)->fuses_loss_in_place)
-    logits *= PP_ACTIVATION_BYTES / usual_bytes;
-  parts[PP_HBM_LOGITS] += logits;
-  parts[PP_HBM_SCORES] += own[PP_HBM_SCORES];
-  parts[PP_HBM_TEMPORARIES] += own[PP_HBM_TEMPORARIES];
-}
-
-static double size_point(const step *whole, int stage, pp_step_point point, double *parts) {
+static pp_hbm_level level_at(const step *whole, int stage, pp_step_point point) {
   const pp_layout_cost *cost = whole->cost;
   const pp_gpu_cost *gpu = &cost->gpu;
   const pp_stages *stages = &gpu->stages;
-  memset(parts, 0, PP_HBM_PARTS * sizeof *parts);
+  pp_hbm_level at = {0};
+  double *parts = at.parts;
   parts[PP_HBM_PARAMETERS] = pp_on_stage(stages, gpu->parameter_bytes, stage);
   if (point != PP_AT_LOADING) {
     parts[PP_HBM_GRADIENTS] = pp_on_stage(stages, gpu->gradient_bytes, stage);
@@ -100,45 +83,30 @@ static double size_point(const step *whole, int stage, pp_step_point point, doub
       saved = fmax(0, saved - whole->saved_bytes.layer);
     parts[PP_HBM_ACTIVATIONS] = point == PP_AT_BACKWARD_END ? 0 : saved;
     if (point != PP_AT_LOSS || stage == stages->stages - 1)
-      add_working_set(whole, point, parts);
+      pp_add_working_set(&whole->footprint->sets[point], 1, whole->logit_share, &at);
   }
-  double alive = 0;
-  for (int part = 0; part < PP_HBM_PARTS; part++)
-    alive += parts[part];
-  parts[PP_HBM_PADDING] = alive * (cost->device.constants[PP_GPU_ALLOCATOR_FACTOR] - 1);
-  return alive + parts[PP_HBM_PADDING];
+  parts[PP_HBM_PADDING] =
+      pp_sum_hbm_parts(parts) * (cost->device.constants[PP_GPU_ALLOCATOR_FACTOR] - 1);
+  at.bytes = pp_sum_hbm_parts(parts);
+  at.least_bytes = at.bytes;
+  return at;
 }
 
 /* Only the two stages at each end can be the fullest: later ones have fewer passes in flight. */
-void pp_size_gpu_step(const pp_layout_cost *cost, const pp_footprint *footprint,
-                      const pp_kept *kept, const pp_savings *savings, pp_step_memory *out_memory) {
-  const pp_chip *chip = cost->layout.slice.chip;
+void pp_find_gpu_levels(const pp_layout_cost *cost, const pp_footprint *footprint,
+                        const pp_kept *kept, const pp_savings *savings,
+                        pp_hbm_level out_levels[PP_STEP_POINTS]) {
   step whole = {.cost = cost,
                 .footprint = footprint,
-                .savings = savings,
+                .logit_share = pp_live_logit_share(cost->job, savings),
                 .saved_bytes = saved_bytes(cost, kept),
                 .weight_bytes = weight_bytes(cost)};
-  pp_step_memory *memory = out_memory;
-  *memory = (pp_step_memory){.hbm_capacity_bytes = chip->hbm_usable_bytes_per_device,
-                             .host_capacity_bytes = pp_usable_host_bytes_per_device(chip)};
   int stages = cost->gpu.stages.stages;
   for (int stage = 0; stage < stages; stage++) {
     for (int point = 0; point < PP_STEP_POINTS && (stage < 2 || stage >= stages - 2); point++) {
-      double parts[PP_HBM_PARTS];
-      double bytes = size_point(&whole, stage, point, parts);
-      memory->point_bytes[point] = fmax(memory->point_bytes[point], bytes);
-      if (bytes > memory->hbm_bytes) {
-        memory->hbm_bytes = bytes;
-        memory->peak = point;
-        memcpy(memory->parts, parts, sizeof parts);
-      }
+      pp_hbm_level at = level_at(&whole, stage, point);
+      if (stage == 0 || at.bytes > out_levels[point].bytes)
+        out_levels[point] = at;
     }
   }
-  /* Errors are taken to be logistic, whose 90th percentile is ln 9 of its scale. */
-  double room = log(memory->hbm_capacity_bytes / memory->hbm_bytes);
-  memory->state_bytes = cost->state.parameter_bytes + cost->state.optimizer_bytes;
-  memory->residual_bytes = memory->parts[PP_HBM_ACTIVATIONS];
-  memory->least_bytes = memory->hbm_bytes;
-  memory->fit_probability =
-      1 / (1 + pow(9, -room / cost->job->constants.intervals[PP_GPU_MEMORY_INTERVAL]));
 }

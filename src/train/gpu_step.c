@@ -4,7 +4,6 @@
 
 #include "cost/timeline.h"
 #include <math.h>
-#include <string.h>
 
 /* An op's backward step is two kernels, or one and an accumulation. */
 static const double backward_launches = 2;
@@ -12,10 +11,10 @@ static const double backward_launches = 2;
 /* A pass takes as long as its busiest lane. Adds what the links and the host add to `parts`. */
 static double pass_seconds(const pp_layout_cost *cost, double work, double on_links, double on_host,
                            double runs, double *parts) {
-  double stall = cost->device.constants[PP_GPU_COLLECTIVE_STALL] * on_links;
-  double on_device = pp_later(work + stall, on_links);
+  double on_device = work;
+  parts[PP_TIME_FSDP] +=
+      runs * pp_overlap(on_links, cost->device.constants[PP_GPU_COLLECTIVE_STALL], &on_device);
   double seconds = pp_later(on_device, on_host);
-  parts[PP_TIME_FSDP] += runs * (on_device - work);
   parts[PP_TIME_OVERHEAD] += runs * (seconds - on_device);
   return seconds;
 }
@@ -43,9 +42,12 @@ static void time_region(const pp_layout_cost *cost, int index, double recompute_
     recompute_seconds = 0;
   parts[only_regathers ? PP_TIME_TENSOR : PP_TIME_REMAT] += region->runs * recompute_seconds;
   parts[gather > 0 ? PP_TIME_FSDP : PP_TIME_OPTIMIZER] += region->runs * copy;
-  out_seconds[0] = pass_seconds(cost, region->forward_seconds, gather, host, region->runs, parts);
-  out_seconds[1] = pass_seconds(cost, region->backward_seconds + recompute_seconds + copy,
-                                regather + scatter, launches * host, region->runs, parts);
+  double statistics = region->parts[PP_TIME_DATA] / 2; /* Batch norm's. */
+  out_seconds[0] =
+      pass_seconds(cost, region->forward_seconds + statistics, gather, host, region->runs, parts);
+  out_seconds[1] =
+      pass_seconds(cost, region->backward_seconds + statistics + recompute_seconds + copy,
+                   regather + scatter, launches * host, region->runs, parts);
 }
 
 /* The parts are those of the mean stage. What the schedule takes beyond them is the bubble, with
@@ -93,36 +95,24 @@ static double tiling_seconds(const pp_layout_cost *cost, int tiles) {
   return (tiles - 1) * PASSES * bytes * cost->device.seconds_per_hbm_byte;
 }
 
-void pp_time_gpu_step(const pp_layout_cost *cost, const pp_layers_time *layers,
-                      const pp_savings *savings, pp_step_time *out_time) {
+void pp_finish_gpu_step(const pp_layout_cost *cost, const pp_layers_time *layers,
+                        const pp_savings *savings, double *parts) {
   const double *constants = cost->device.constants;
   const pp_gpu_cost *gpu = &cost->gpu;
-  double *parts = out_time->parts;
-  memcpy(parts, layers->parts, sizeof layers->parts);
-  parts[PP_TIME_PIPELINE] = layers->pipeline_seconds;
   parts[PP_TIME_VECTOR] += tiling_seconds(cost, savings->vocab_tiling);
   /* The last micro-batch's backward pass hides some of what is sent once. */
-  double stall = constants[PP_GPU_COLLECTIVE_STALL];
+  double window = layers->backward_seconds;
   parts[PP_TIME_FSDP] +=
-      pp_later(stall * gpu->flush_seconds, gpu->flush_seconds - layers->backward_seconds);
+      pp_overlap(gpu->flush_seconds, constants[PP_GPU_COLLECTIVE_STALL], &window);
   for (int part = 0; part < PP_TIME_PARTS; part++)
     parts[part] *= cost->layout.grad_accum;
-  double window = gpu->flush_seconds > 0 ? 0 : layers->backward_seconds;
-  parts[PP_TIME_DATA] += pp_later(stall * gpu->sum_seconds, gpu->sum_seconds - window);
+  if (gpu->flush_seconds > 0)
+    window = 0;
+  parts[PP_TIME_DATA] += pp_overlap(gpu->sum_seconds, constants[PP_GPU_COLLECTIVE_STALL], &window);
   parts[PP_TIME_OPTIMIZER] +=
       gpu->update_seconds +
       cost->state.update_flops * cost->device.seconds_per_flop[PP_BF16_MATMUL];
-  double seconds = 0;
-  for (int part = 0; part < PP_TIME_PARTS; part++)
-    seconds += parts[part];
   /* GPUs differ in speed, and every collective waits for the slowest. */
-  int hosts = pp_slice_total_hosts(&cost->layout.slice);
-  double waiting = seconds * constants[PP_GPU_STRAGGLER_SHARE] * log2(hosts);
-  parts[PP_TIME_DATA] += waiting;
-  out_time->seconds = seconds + waiting;
-  if (cost->job->input_examples_per_second > 0) {
-    double input_seconds = cost->job->batch / (cost->job->input_examples_per_second * hosts);
-    parts[PP_TIME_INPUT] = fmax(0, input_seconds - out_time->seconds);
-    out_time->seconds += parts[PP_TIME_INPUT];
-  }
+  parts[PP_TIME_DATA] += pp_sum_time_parts(parts) * constants[PP_GPU_STRAGGLER_SHARE] *
+                         log2(pp_slice_total_hosts(&cost->layout.slice));
 }

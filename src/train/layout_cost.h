@@ -56,7 +56,14 @@ void pp_cost_layout(const pp_job *job, const pp_program *program, const pp_layou
 
 /* Prices the collectives for another wiring of as many chips. A device's own work stays. */
 void pp_cost_wiring(const pp_slice *slice, pp_layout_cost *cost);
-void pp_cost_gpu_wiring(pp_layout_cost *cost); /* What that does on GPUs. */
+void pp_cost_gpu_wiring(pp_layout_cost *cost); /* The part of that which only GPUs have. */
+
+/* A device's part of one micro-batch's residual stream, which a stage hands to the next. */
+static inline double pp_hand_off_bytes(const pp_layout_cost *cost) {
+  const pp_sizing *sizing = &cost->sizing;
+  return sizing->examples * sizing->seq / sizing->cp * cost->job->model->width / sizing->tp *
+         PP_ACTIVATION_BYTES;
+}
 
 /* The sizing of one of the regions. In a pipeline, the stages share out the whole batch's
  * embeddings and logits. */

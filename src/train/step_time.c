@@ -89,9 +89,7 @@ static void run_backward(pass *run, const unsigned char *keepings) {
   }
 }
 
-/* Runs a transfer beside work that takes *window_seconds, and returns what it adds. Part of it
- * stops compute however much there is, and the rest shows only where it outlasts the work. */
-static double overlap(double transfer_seconds, double stall_share, double *window_seconds) {
+double pp_overlap(double transfer_seconds, double stall_share, double *window_seconds) {
   double added = pp_later(transfer_seconds * stall_share, transfer_seconds - *window_seconds);
   *window_seconds += added;
   return added;
@@ -114,7 +112,7 @@ static void add_layer(const pp_layout_cost *cost, int index, const pp_region_kep
     seconds[i] += stacking + region->parts[PP_TIME_DATA] / 2;
     time->parts[PP_TIME_HOST] +=
         region->runs *
-        overlap(transfer, cost->device.constants[PP_HOST_TRANSFER_EXPOSED], &seconds[i]);
+        pp_overlap(transfer, cost->device.constants[PP_HOST_TRANSFER_EXPOSED], &seconds[i]);
   }
   for (int part = 0; part <= PP_TIME_DATA; part++)
     time->parts[part] += region->runs * region->parts[part];
@@ -212,7 +210,7 @@ static void add_update(const pp_layout_cost *cost, const pp_savings *savings, do
   parts[PP_TIME_HOST] += pcie_seconds(cost, 2 * offloaded_bytes);
 }
 
-static double sum(const double *parts) {
+double pp_sum_time_parts(const double parts[PP_TIME_PARTS]) {
   double total = 0;
   for (int part = 0; part < PP_TIME_PARTS; part++)
     total += parts[part];
@@ -222,7 +220,7 @@ static double sum(const double *parts) {
 /* The reference model runs the forward pass once more. Rollouts wait for training, and it for them.
  */
 static void add_post_training(const pp_layout_cost *cost, const pp_layers_time *layers,
-                              pp_step_time *time) {
+                              double *parts) {
   if (!pp_has_reference_model(cost->job))
     return;
   double forward_seconds = layers->forward_seconds;
@@ -231,24 +229,15 @@ static void add_post_training(const pp_layout_cost *cost, const pp_layers_time *
     if (!is_layer(cost, i))
       forward_seconds += region->runs * (region->forward_seconds + region->bare_link_seconds);
   }
-  time->parts[PP_TIME_REFERENCE] = forward_seconds * cost->layout.grad_accum;
-  time->parts[PP_TIME_ROLLOUTS] = cost->post_training.rollouts.seconds;
-  time->parts[PP_TIME_WEIGHT_SYNC] = cost->post_training.rollouts.sync_seconds;
-  time->seconds = sum(time->parts);
+  parts[PP_TIME_REFERENCE] = forward_seconds * cost->layout.grad_accum;
+  parts[PP_TIME_ROLLOUTS] = cost->post_training.rollouts.seconds;
+  parts[PP_TIME_WEIGHT_SYNC] = cost->post_training.rollouts.sync_seconds;
 }
 
-void pp_time_step(const pp_layout_cost *cost, const pp_layers_time *layers,
-                  const pp_savings *savings, double squeeze, pp_step_time *out_time) {
-  if (pp_job_is_on_gpus(cost->job)) {
-    pp_time_gpu_step(cost, layers, savings, out_time);
-    return;
-  }
-  const pp_job *job = cost->job;
+static void finish_tpu_step(const pp_layout_cost *cost, const pp_layers_time *layers,
+                            const pp_savings *savings, double squeeze, double *parts) {
   const pp_slice *slice = &cost->layout.slice;
   const double *constants = cost->device.constants;
-  double *parts = out_time->parts;
-  memcpy(parts, layers->parts, sizeof layers->parts);
-  parts[PP_TIME_PIPELINE] = layers->pipeline_seconds;
   for (int i = 0; i < cost->program->graph.region_count; i++) {
     const pp_region_cost *region = &cost->regions[i];
     parts[PP_TIME_REMAT] +=
@@ -261,20 +250,31 @@ void pp_time_step(const pp_layout_cost *cost, const pp_layers_time *layers,
 
   /* The last micro-batch's backward pass hides some of the allreduce. */
   double window = layers->backward_seconds;
-  parts[PP_TIME_DATA] += overlap(cost->allreduce_seconds, cost->gradient_stall, &window);
+  parts[PP_TIME_DATA] += pp_overlap(cost->allreduce_seconds, cost->gradient_stall, &window);
   parts[PP_TIME_DCN] +=
-      overlap(cost->allreduce_dcn_seconds, constants[PP_GRADIENT_COLLECTIVE_EXPOSED], &window);
+      pp_overlap(cost->allreduce_dcn_seconds, constants[PP_GRADIENT_COLLECTIVE_EXPOSED], &window);
   add_update(cost, savings, parts);
-  if (pp_model_trains_as_llm(job->model))
+  if (pp_model_trains_as_llm(cost->job->model))
     parts[PP_TIME_OVERHEAD] = constants[PP_STEP_OVERHEAD_SECONDS];
   if (slice->slices > 1)
-    parts[PP_TIME_DCN] += sum(parts) * constants[PP_SLICE_WAIT] * sqrt(slice->slices);
+    parts[PP_TIME_DCN] += pp_sum_time_parts(parts) * constants[PP_SLICE_WAIT] * sqrt(slice->slices);
+  add_post_training(cost, layers, parts);
+}
 
-  out_time->seconds = sum(parts);
-  add_post_training(cost, layers, out_time);
+void pp_time_step(const pp_layout_cost *cost, const pp_layers_time *layers,
+                  const pp_savings *savings, double squeeze, pp_step_time *out_time) {
+  const pp_job *job = cost->job;
+  double *parts = out_time->parts;
+  memcpy(parts, layers->parts, sizeof layers->parts);
+  parts[PP_TIME_PIPELINE] = layers->pipeline_seconds;
+  if (pp_job_is_on_gpus(job))
+    pp_finish_gpu_step(cost, layers, savings, parts);
+  else
+    finish_tpu_step(cost, layers, savings, squeeze, parts);
+  out_time->seconds = pp_sum_time_parts(parts);
   if (job->input_examples_per_second > 0) {
     double input_seconds =
-        job->batch / (job->input_examples_per_second * pp_slice_total_hosts(slice));
+        job->batch / (job->input_examples_per_second * pp_slice_total_hosts(&cost->layout.slice));
     parts[PP_TIME_INPUT] = fmax(0, input_seconds - out_time->seconds);
     out_time->seconds = fmax(input_seconds, out_time->seconds);
   }

@@ -27,10 +27,16 @@ typedef struct {
 void pp_time_step(const pp_layout_cost *cost, const pp_layers_time *layers,
                   const pp_savings *savings, double squeeze, pp_step_time *out_time);
 
-/* What those three do on GPUs. */
+/* The parts of those that differ on GPUs. The second turns a micro-batch's parts into a step's. */
 void pp_time_gpu_layers(const pp_layout_cost *cost, const pp_kept *kept, bool only_bounds,
                         pp_layers_time *out_time);
-void pp_time_gpu_step(const pp_layout_cost *cost, const pp_layers_time *layers,
-                      const pp_savings *savings, pp_step_time *out_time);
+void pp_finish_gpu_step(const pp_layout_cost *cost, const pp_layers_time *layers,
+                        const pp_savings *savings, double *parts);
+
+/* Runs a transfer beside work that takes *window_seconds, and returns what it adds. Part of it
+ * stops compute however much there is, and the rest shows only where it outlasts the work. */
+double pp_overlap(double transfer_seconds, double stall_share, double *window_seconds);
+
+double pp_sum_time_parts(const double parts[PP_TIME_PARTS]);
 
 #endif

@@ -18,7 +18,10 @@ static const unsigned peer_axes[PP_PEER_GROUPS] = {
 typedef struct {
   pp_layout_cost *cost;
   pp_group groups[PP_PEER_GROUPS];
-  double weight_stall, activation_stall;
+  double weight_stall;
+  double exposed[PP_PEER_GROUPS]; /* The share of a collective on activations that is not hidden. */
+  double split_attention_loss;    /* What attention takes longer for getting its keys in pieces. */
+  double batch_norm_seconds;      /* Of summing its statistics, in each pass. */
 } wiring;
 
 /* Without the scheduler's flags a collective runs on its own. SparseCores take most of what is
@@ -28,11 +31,6 @@ static double stall_share(const pp_job *job, pp_constant when_overlapped) {
   if (job->sparsecore_offload)
     return constants[when_overlapped] * constants[PP_SPARSECORE_STALL];
   return job->tuning.switches[PP_SCHEDULER_FLAGS] == PP_NO ? 1 : constants[when_overlapped];
-}
-
-/* Only MaxText's runs show any of these hidden in a matmul. */
-static double activation_stall_share(const pp_job *job) {
-  return job->framework == PP_MAXTEXT ? job->constants.value[PP_ACTIVATION_COLLECTIVE_EXPOSED] : 1;
 }
 
 /* Each trip of a weight costs the TensorCore its stall, and passes through HBM to assemble it. A
@@ -79,30 +77,37 @@ static void price_weights(const wiring *links, int index) {
   whole->bare_dcn_seconds = (1 - links->weight_stall) * on_dcn[0];
 }
 
-/* Keys and values go round a ring while attention works on those that have come, so each has half
- * of that time to hide in. The backward pass sends their gradients with them. */
-static void price_ring(const wiring *links, const pp_node *node, pp_node_cost *own) {
+/* Keys and values each bear half of what attention loses by taking them a piece at a time. In a
+ * ring attention works on those that have come, so each has half of that time to hide in, and the
+ * backward pass sends their gradients with them. */
+static void price_shared_keys(const wiring *links, const pp_node *node, pp_node_cost *own) {
   const pp_group *group = &links->groups[PP_AMONG_CONTEXT];
+  bool is_ring = node->collective.exchange == PP_SHIFT;
   const pp_node_cost *attention = own;
   for (; node->op != PP_OP_ATTENTION; node++)
     attention++;
-  double seconds = (group->devices - 1) * pp_price_seconds(group->shift, own->moved_bytes);
-  double stall = links->weight_stall * seconds;
-  own->forward_seconds = fmax(stall, seconds - attention->forward_seconds / 2);
-  own->backward_seconds = fmax(2 * stall, 2 * seconds - attention->backward_seconds / 2);
+  if (is_ring) {
+    double seconds = (group->devices - 1) * pp_price_seconds(group->shift, own->moved_bytes);
+    double stall = links->weight_stall * seconds;
+    own->forward_seconds = fmax(stall, seconds - attention->forward_seconds / 2);
+    own->backward_seconds = fmax(2 * stall, 2 * seconds - attention->backward_seconds / 2);
+  }
+  double loss = links->split_attention_loss * (1 - 1.0 / group->devices) / 2;
+  own->forward_seconds += loss * attention->forward_seconds;
+  own->backward_seconds += loss * attention->backward_seconds;
 }
 
-/* What follows waits for it, but for the share that XLA hides in a neighbouring matmul. Its mirror
+/* What follows waits for it, but for the share that is hidden in a neighbouring matmul. Its mirror
  * in the backward pass takes as long. */
 static void price_collective(const wiring *links, const pp_node *node, bool has_gradient,
                              pp_node_cost *own) {
   pp_collective_op op = node->collective;
   own->forward_seconds =
-      links->activation_stall *
+      links->exposed[op.peers] *
       pp_exchange_seconds(&links->groups[op.peers], op.exchange, own->moved_bytes);
   own->backward_seconds = own->forward_seconds;
-  if (op.exchange == PP_SHIFT)
-    price_ring(links, node, own);
+  if (op.peers == PP_AMONG_CONTEXT && op.exchange != PP_ALL_TO_ALL)
+    price_shared_keys(links, node, own);
   own->backward_seconds *= has_gradient;
 }
 
@@ -110,14 +115,6 @@ static pp_time_part part_of(pp_peers peers) {
   if (peers == PP_AMONG_TENSOR)
     return PP_TIME_TENSOR;
   return peers == PP_AMONG_CONTEXT ? PP_TIME_CONTEXT : PP_TIME_EXPERT;
-}
-
-/* A small batch's statistics are summed with those of neighbouring devices, in each pass. */
-static double batch_norm_seconds(const pp_layout_cost *cost) {
-  double sharers =
-      fmin(PP_BATCH_NORM_EXAMPLES / cost->sizing.examples, pp_batch_shards(&cost->layout));
-  double hop_seconds = cost->layout.slice.chip->hop_seconds;
-  return sharers > 1 ? 2 * (PP_COLLECTIVE_STARTUP_SECONDS + sharers * hop_seconds) : 0;
 }
 
 static void price_region(const wiring *links, int index) {
@@ -138,7 +135,7 @@ static void price_region(const wiring *links, int index) {
       price_collective(links, node, program->adjoints[i].has_gradient, own);
       whole->parts[part_of(node->collective.peers)] += own->forward_seconds + own->backward_seconds;
     } else if (node->op == PP_OP_ELEMENTWISE && node->elementwise == PP_BATCH_NORM) {
-      whole->parts[PP_TIME_DATA] += 2 * batch_norm_seconds(cost);
+      whole->parts[PP_TIME_DATA] += 2 * links->batch_norm_seconds;
     }
     whole->forward_seconds += own->forward_seconds;
     whole->backward_seconds += own->backward_seconds;
@@ -149,7 +146,6 @@ static void price_region(const wiring *links, int index) {
  * round once for each. More rounds shrink the bubble and add hand-offs; this takes the best. */
 static void price_pipeline(const pp_group *stages, pp_layout_cost *cost) {
   const pp_layout *layout = &cost->layout;
-  const pp_sizing *sizing = &cost->sizing;
   int stage_count = layout->mesh[PP_PP];
   int stage_layers = pp_model_stacked_layers(cost->job->model) / stage_count;
   double working_seconds = 0;
@@ -158,8 +154,7 @@ static void price_pipeline(const pp_group *stages, pp_layout_cost *cost) {
     if (cost->program->is_staged[i])
       working_seconds += region->runs * (region->forward_seconds + region->backward_seconds);
   }
-  double bytes = sizing->examples * sizing->seq / sizing->cp * cost->job->model->width /
-                 sizing->tp * PP_ACTIVATION_BYTES;
+  double bytes = pp_hand_off_bytes(cost);
   double least_seconds = INFINITY;
   for (int repeats = 1; repeats <= stage_layers; repeats++) {
     if (stage_layers % repeats != 0)
@@ -198,32 +193,68 @@ static bool spans_devices(const pp_layout *layout, unsigned mesh_axes) {
   return false;
 }
 
-void pp_cost_wiring(const pp_slice *slice, pp_layout_cost *cost) {
+/* A small batch's statistics are summed with those of neighbouring devices. */
+static double batch_norm_sharers(const pp_layout_cost *cost) {
+  return fmin(PP_BATCH_NORM_EXAMPLES / cost->sizing.examples, pp_batch_shards(&cost->layout));
+}
+
+static void wire_tpus(wiring *links) {
+  pp_layout_cost *cost = links->cost;
   const pp_job *job = cost->job;
-  cost->layout.slice = *slice;
-  if (pp_job_is_on_gpus(job)) {
-    pp_cost_gpu_wiring(cost);
-    return;
-  }
+  const pp_slice *slice = &cost->layout.slice;
   pp_placement placement;
   pp_place(slice, cost->layout.mesh, &placement);
   pp_fabric_setting fabric = pp_job_fabric(job, slice);
-  wiring links = {.cost = cost,
-                  .weight_stall = stall_share(job, PP_COLLECTIVE_STALL),
-                  .activation_stall = activation_stall_share(job)};
+  cost->splits_axes = placement.splits_axes;
+  links->weight_stall = stall_share(job, PP_COLLECTIVE_STALL);
   for (int peers = 0; peers < PP_PEER_GROUPS; peers++) {
     if (spans_devices(&cost->layout, peer_axes[peers]))
-      links.groups[peers] = pp_price_group(&fabric, &placement, peer_axes[peers]);
+      links->groups[peers] = pp_price_group(&fabric, &placement, peer_axes[peers]);
+    /* Only MaxText's runs show any of these hidden in a matmul. */
+    links->exposed[peers] =
+        job->framework == PP_MAXTEXT ? job->constants.value[PP_ACTIVATION_COLLECTIVE_EXPOSED] : 1;
   }
-  cost->splits_axes = placement.splits_axes;
-  for (int i = 0; i < cost->program->graph.region_count; i++) {
-    price_weights(&links, i);
-    price_region(&links, i);
+  double sharers = batch_norm_sharers(cost);
+  if (sharers > 1)
+    links->batch_norm_seconds =
+        2 * (PP_COLLECTIVE_STARTUP_SECONDS + sharers * slice->chip->hop_seconds);
+}
+
+static void wire_gpus(wiring *links) {
+  const pp_layout_cost *cost = links->cost;
+  const pp_constants *constants = &cost->job->constants;
+  const pp_chip *gpu = cost->layout.slice.chip;
+  for (int peers = 0; peers < PP_PEER_GROUPS; peers++) {
+    links->groups[peers] = pp_price_nccl_group(gpu, constants, cost->layout.mesh, peer_axes[peers]);
+    links->exposed[peers] = 1;
   }
-  price_gradient_sum(&links, cost);
+  if (cost->job->gpu.overlaps_tensor)
+    links->exposed[PP_AMONG_TENSOR] = constants->value[PP_GPU_ASYNC_EXPOSED];
+  links->split_attention_loss = constants->value[PP_GPU_SPLIT_ATTENTION_LOSS];
+  int sharers[PP_MESH_AXES] = {1, 1, 1, 1, 1, 1};
+  sharers[PP_DP] = (int)fmax(1, batch_norm_sharers(cost));
+  links->batch_norm_seconds =
+      2 * pp_price_nccl_group(gpu, constants, sharers, 1U << PP_DP).gather.latency_seconds;
+}
+
+void pp_cost_wiring(const pp_slice *slice, pp_layout_cost *cost) {
+  bool is_on_gpus = pp_job_is_on_gpus(cost->job);
+  cost->layout.slice = *slice;
+  cost->splits_axes = false;
   cost->pipeline_repeats = 1;
   cost->bubble_share = 0;
   cost->hand_off_seconds = 0;
+  wiring links = {.cost = cost};
+  (is_on_gpus ? wire_gpus : wire_tpus)(&links);
+  for (int i = 0; i < cost->program->graph.region_count; i++)
+    price_region(&links, i);
+  if (is_on_gpus) {
+    pp_cost_gpu_wiring(cost);
+    return;
+  }
+  for (int i = 0; i < cost->program->graph.region_count; i++)
+    price_weights(&links, i);
+  price_gradient_sum(&links, cost);
   if (cost->layout.mesh[PP_PP] > 1)
     price_pipeline(&links.groups[PP_AMONG_STAGES], cost);
 }
