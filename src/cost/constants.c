@@ -154,6 +154,9 @@ const pp_constant_spec pp_constant_specs[PP_CONSTANT_COUNT] = {
                                   "HBM of what autograd keeps, over what the backward pass needs"},
     [PP_GPU_ALLOCATOR_FACTOR] = {"gpu_allocator_factor", PP_PER_FRAMEWORK, 1.04, 0.04, 1, 1.3,
                                  "HBM that PyTorch's allocator holds, over what is alive"},
+    [PP_GPU_QUEUED_SCATTERS] =
+        {"gpu_queued_scatters", PP_SHARED, 50, 0.5, 8, 256,
+         "tensor reduce-scatters among the launches by which a host can lead its GPU"},
 };
 
 void pp_share_gpu_constants(pp_constants *constants) {

@@ -18,8 +18,17 @@ typedef struct {
   /* Each replica holds bf16 weights, and the optimizer their f32 masters. The cp and ep axes are
    * then replicas too, where FSDP would shard over them. */
   bool keeps_masters;
-  bool regathers_stream;  /* With tp it keeps a shard of a matmul's input, and gathers it again. */
-  bool gathers_by_slices; /* Its ZeRO gathers each tensor as a list of every replica's slice. */
+  bool regathers_stream; /* With tp it keeps a shard of a matmul's input, and gathers it again. */
+  /* Its ZeRO allreduces the gradients once the backward pass is over, and then gathers each tensor
+   * as a list of every replica's slice. */
+  bool has_plain_zero;
+  /* A backward pass's bf16 gradients all stay until it ends. With replicas a flat bf16 buffer as
+   * large stays too: DDP's buckets, or the one into which ZeRO gathers. */
+  bool accumulates_late;
+  /* It leaves PyTorch to record a collective's tensors on NCCL's stream, so their blocks are not
+   * reused until the GPU has caught up with the host. */
+  bool records_streams;
+  bool has_unfused_gating; /* A gate's activation and its product are two ops, even if compiled. */
   bool has_cudnn_attention;
   bool fuses_loss_in_place; /* Its fused cross-entropy writes the gradient over the bf16 logits. */
   pp_dealing dealing;

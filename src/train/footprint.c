@@ -207,17 +207,21 @@ void pp_size_step(const pp_layout_cost *cost, const pp_footprint *footprint, con
     memory->point_bytes[point] = at.bytes;
     memory->least_bytes = fmax(memory->least_bytes, at.least_bytes);
     memory->squeeze = fmax(memory->squeeze, at.squeeze);
-    double rank = at.bytes + at.squeeze; /* Of points squeezed to one level, the tightest. */
+    double rank = is_on_gpus
+                      ? at.least_bytes
+                      : at.bytes + at.squeeze; /* Of points squeezed to one level, the tightest. */
     if (rank > peak_rank) {
       peak_rank = rank;
       memory->hbm_bytes = at.bytes;
       memory->peak = point;
+      memory->in_flight = at.in_flight;
       memory->cast_bytes = at.cast_bytes;
       memcpy(memory->parts, at.parts, sizeof at.parts);
     }
   }
   memory->residual_bytes = is_on_gpus ? memory->parts[PP_HBM_ACTIVATIONS] : whole.saved_bytes;
-  memory->fit_probability = logistic(log(memory->hbm_capacity_bytes / memory->hbm_bytes),
+  double needed_bytes = is_on_gpus ? memory->least_bytes : memory->hbm_bytes;
+  memory->fit_probability = logistic(log(memory->hbm_capacity_bytes / needed_bytes),
                                      cost->job->constants.intervals[PP_MEMORY_INTERVAL]) *
                             (is_on_gpus ? 1 : host_probability(cost, savings, memory));
 }

@@ -26,12 +26,19 @@ void pp_footprint_of(const pp_layout_cost *cost, pp_footprint *out_footprint);
 /* What is left of a working set's logits once they are tiled or fused. */
 double pp_live_logit_share(const pp_job *job, const pp_savings *savings);
 
+/* What a pipeline's stage keeps activations for. */
+typedef struct {
+  double microbatches; /* In flight. An interleaved stage may hold a part of one. */
+  double layer_share;  /* Of the model's layers. */
+} pp_in_flight;
+
 typedef struct {
   double hbm_bytes, parts[PP_HBM_PARTS]; /* On one device, at the step's peak. */
   pp_step_point peak;
+  pp_in_flight in_flight; /* At the peak, on GPUs. */
   double point_bytes[PP_STEP_POINTS];
   double cast_bytes;     /* Of its temporaries: the bf16 copy of f32 weights. */
-  double least_bytes;    /* The peak, were XLA to free all that it can. */
+  double least_bytes;    /* The peak, were XLA or PyTorch to free all that it can. */
   double squeeze;        /* The share that XLA must free of what it can by recomputing. */
   double state_bytes;    /* Of the weights and the optimizer, in HBM or on the host. */
   double residual_bytes; /* Kept in HBM for the backward pass, before XLA frees any. */
@@ -49,6 +56,7 @@ typedef struct {
   double parts[PP_HBM_PARTS];
   double cast_bytes, routed_bytes;
   double bytes, least_bytes, squeeze;
+  pp_in_flight in_flight;
 } pp_hbm_level;
 
 double pp_sum_hbm_parts(const double parts[PP_HBM_PARTS]);

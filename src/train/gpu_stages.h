@@ -65,6 +65,7 @@ typedef struct {
     double host_seconds;   /* To launch its forward pass. */
   } regions[PP_MAX_REGIONS];
   pp_by_place parameter_bytes, gradient_bytes, optimizer_bytes, gathered_bytes, scattered_bytes;
+  double stream_scatters;  /* Over the tensor axis, in the whole forward pass. */
   double update_seconds;   /* These two are once a step, on the stage that takes longest. */
   double sum_seconds;      /* Of gradients over replicas. */
   double flush_seconds;    /* FSDP's transfers in a pipeline, which are made once for all of it. */

@@ -106,7 +106,8 @@ void pp_finish_gpu_step(const pp_layout_cost *cost, const pp_layers_time *layers
       pp_overlap(gpu->flush_seconds, constants[PP_GPU_COLLECTIVE_STALL], &window);
   for (int part = 0; part < PP_TIME_PARTS; part++)
     parts[part] *= cost->layout.grad_accum;
-  if (gpu->flush_seconds > 0)
+  if (gpu->flush_seconds > 0 ||
+      (cost->layout.zero > 0 && pp_gpu_framework_of(cost->job->framework)->has_plain_zero))
     window = 0;
   parts[PP_TIME_DATA] += pp_overlap(gpu->sum_seconds, constants[PP_GPU_COLLECTIVE_STALL], &window);
   parts[PP_TIME_OPTIMIZER] +=

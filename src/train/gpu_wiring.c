@@ -44,38 +44,51 @@ static void keep_stream(pp_layout_cost *cost, const pp_local *local, int index, 
   pp_node_cost *costs = &cost->nodes[local->region->first];
   if (job->gpu.replicates_stream && node->features.meaning == PP_AXIS_EMBED && !node->is_whole)
     costs[value].kept_bytes = pp_local_bytes(local, node) * local->sizing->tp;
-  if (node->op != PP_OP_COLLECTIVE || node->collective.exchange != PP_ALL_GATHER ||
-      node->collective.peers != PP_AMONG_TENSOR)
+  if (node->op != PP_OP_COLLECTIVE || node->collective.peers != PP_AMONG_TENSOR)
+    return;
+  if (node->collective.exchange == PP_REDUCE_SCATTER)
+    cost->gpu.stream_scatters += local->region->repeats;
+  if (node->collective.exchange != PP_ALL_GATHER)
     return;
   cost->gpu.regions[index].stream_seconds += costs[value].forward_seconds;
   if (!pp_gpu_framework_of(job->framework)->regathers_stream)
     costs[node->operands[0]].kept_bytes = pp_local_bytes(local, node);
 }
 
+static bool is_unfused_gating(const pp_job *job, const pp_node *node) {
+  return node->op == PP_OP_ELEMENTWISE && node->elementwise == PP_ACTIVATION &&
+         node->operands[1] != PP_NO_VALUE &&
+         (job->gpu.is_unfused || pp_gpu_framework_of(job->framework)->has_unfused_gating);
+}
+
 static void price_nodes(pp_layout_cost *cost, const pp_local *local, int index) {
   double ops = 0;
   for (int i = 0; i < local->region->count; i++) {
+    pp_node_cost *own = &cost->nodes[local->region->first + i];
     if (local->nodes[i].op == PP_OP_WEIGHT) /* FSDP moves a region's weights as one. */
-      cost->nodes[local->region->first + i].moved_bytes = 0;
+      own->moved_bytes = 0;
+    if (is_unfused_gating(cost->job, &local->nodes[i])) /* The activation is kept too. */
+      own->kept_bytes *= 2;
     keep_stream(cost, local, index, i);
     ops += ops_to_launch(cost->job, &local->nodes[i]);
   }
   cost->gpu.regions[index].host_seconds = ops * cost->device.constants[PP_GPU_DISPATCH_SECONDS];
 }
 
-/* With ZeRO the gradients are scattered and the new bf16 weights gathered; else it is an allreduce.
- */
+/* An allreduce scatters the gradients and gathers them. ZeRO gathers the new bf16 weights instead,
+ * or if it is plain, as well. */
 static double gradient_sum_seconds(const wiring *links, const pp_holding *held) {
+  const pp_job *job = links->cost->job;
   const pp_layout *layout = &links->cost->layout;
-  double gradient_bytes = pp_storage_bytes(links->cost->job->gradient_storage);
-  double scatters = layout->zero > 1 ? layout->grad_accum : 1;
+  double trips = layout->zero > 1 ? layout->grad_accum : 1;
+  trips += layout->zero == 0 || pp_gpu_framework_of(job->framework)->has_plain_zero;
   double seconds = 0;
   for (int kind = 0; kind < 2; kind++) {
     pp_price price = links->replicas[kind].gather;
     double weights = held->trained_weights[kind];
-    seconds += scatters * pp_price_seconds(price, weights * gradient_bytes) +
-               pp_price_seconds(
-                   price, weights * (layout->zero > 0 ? PP_ACTIVATION_BYTES : gradient_bytes));
+    seconds += trips * pp_price_seconds(price, weights * pp_storage_bytes(job->gradient_storage));
+    if (layout->zero > 0)
+      seconds += pp_price_seconds(price, weights * PP_ACTIVATION_BYTES);
   }
   return seconds;
 }
@@ -90,12 +103,16 @@ static void price_weights(wiring *links, const pp_local *local, int index) {
     gather_seconds += pp_price_seconds(links->shards[kind].gather, held.gathered_bytes[kind]);
     scatter_seconds += pp_price_seconds(links->shards[kind].gather, held.scattered_bytes[kind]);
   }
-  bool is_copied = cost->job->lora_rank == 0 || gather_seconds > 0;
+  /* Without FSDP's copies, a framework with masters only adds to gradients, in their own type. */
+  double passes = links->constants[PP_GPU_WEIGHT_PASSES];
+  if (gather_seconds == 0 && cost->job->lora_rank > 0)
+    passes = 0;
+  if (gather_seconds == 0 && cost->layout.shards_by_fsdp_alone)
+    passes *= pp_storage_bytes(cost->job->gradient_storage) / pp_storage_bytes(PP_STORE_F32);
   gpu->regions[index].gather_seconds = gather_seconds;
   gpu->regions[index].scatter_seconds = scatter_seconds;
-  gpu->regions[index].copy_seconds = is_copied * links->constants[PP_GPU_WEIGHT_PASSES] *
-                                     cost->regions[index].weight_bytes *
-                                     cost->device.seconds_per_hbm_byte;
+  gpu->regions[index].copy_seconds =
+      passes * cost->regions[index].weight_bytes * cost->device.seconds_per_hbm_byte;
   const struct {
     double amount;
     pp_by_place *sum;
@@ -144,7 +161,7 @@ void pp_cost_gpu_wiring(pp_layout_cost *cost) {
   }
   gpu->update_seconds = pp_on_fullest_stage(&gpu->stages, links.update_bytes) *
                         links.constants[PP_GPU_VECTOR_PASSES] * cost->device.seconds_per_hbm_byte;
-  if (layout->zero > 0 && pp_gpu_framework_of(cost->job->framework)->gathers_by_slices)
+  if (layout->zero > 0 && pp_gpu_framework_of(cost->job->framework)->has_plain_zero)
     gpu->update_seconds += pp_on_fullest_stage(&gpu->stages, links.tensors) *
                            (links.replicas[0].devices - 1) * links.constants[PP_GPU_SLICE_SECONDS];
   gpu->sum_seconds = pp_on_fullest_stage(&gpu->stages, links.sum_seconds);
