@@ -37,6 +37,18 @@ static bool is_saved(const pp_kept *kept, int region, int node) {
   return kept->regions[region].saved_bytes > 0 && kept->keepings[node] == PP_SAVE;
 }
 
+/* A pipeline's stage keeps a value for each of its layers and each micro-batch in flight. */
+static void count_copies(const lister *list, int region, double share, pp_peak_value *value) {
+  const pp_layout *layout = &list->cost->layout;
+  pp_in_flight in_flight = list->memory->in_flight;
+  if (!pp_job_is_on_gpus(list->cost->job))
+    in_flight = (pp_in_flight){.microbatches = layout->microbatches,
+                               .layer_share = share / layout->mesh[PP_PP]};
+  value->microbatches = in_flight.microbatches;
+  value->layers =
+      ceil(in_flight.layer_share * list->cost->program->graph.regions[region].repeats - 1e-6);
+}
+
 /* Where layers share a checkpoint, or XLA makes room, less is kept than the policy names. That
  * comes off each value alike. */
 static void list_kept(const lister *list, const pp_kept *kept) {
@@ -61,7 +73,7 @@ static void list_kept(const lister *list, const pp_kept *kept) {
       pp_peak_value value = value_of(cost, i, &graph->nodes[at]);
       value.name = pp_label_printf("%s, saved", name_of(&graph->nodes[at]));
       value.part = PP_HBM_ACTIVATIONS;
-      value.layers = ceil(share * cost->regions[i].runs - 1e-6);
+      count_copies(list, i, share, &value);
       value.bytes = share * cost->regions[i].runs * cost->nodes[at].kept_bytes;
       offer(list->peak, value);
     }

@@ -11,7 +11,7 @@ typedef struct {
   pp_label name;
   pp_hbm_part part;
   double bytes;
-  double layers, rows, features; /* Its shape; 0 where it has none. */
+  double microbatches, layers, rows, features; /* Its shape; 0 where it has none. */
 } pp_peak_value;
 
 typedef struct {

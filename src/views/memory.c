@@ -51,10 +51,12 @@ void pp_put_memory_figures(const pp_setup *setup, json_object *out) {
 static pp_label describe_shape(const pp_peak_value *value) {
   if (value->rows == 0)
     return (pp_label){""};
-  return pp_label_printf("%s%.0f x %.0f",
-                         value->layers > 1 ? pp_label_printf("%.0f layers x ", value->layers).text
-                                           : "",
-                         ceil(value->rows), ceil(value->features));
+  pp_label shape = pp_label_printf("%.0f x %.0f", ceil(value->rows), ceil(value->features));
+  if (value->layers > 1)
+    shape = pp_label_printf("%.0f layers x %s", value->layers, shape.text);
+  if (value->microbatches > 1)
+    shape = pp_label_printf("%.4g micro-batches x %s", value->microbatches, shape.text);
+  return shape;
 }
 
 static void put_point(json_object *list, const char *point, double seconds, double bytes) {
