@@ -43,6 +43,9 @@ class Published(unittest.TestCase):
         self.assertLess(statistics.median(times), 0.07)
         self.assertLess(statistics.quantiles(times, n=10)[-1], 0.2)
         self.assertLess(statistics.median(sizes), 0.06)
+        self.assertLess(
+            statistics.median(abs(r["error"]) for r in self.scored["memory_runs"]), 0.06
+        )
 
     def test_the_layout_predicted_fastest_is_near_the_fastest(self):
         sweeps = defaultdict(list)
@@ -56,6 +59,13 @@ class Published(unittest.TestCase):
             min(sweep)[1] / min(s for _, s in sweep) for sweep in sweeps.values() if sweep[1:]
         ]
         self.assertLess(statistics.median(losses), 1.08)
+
+    def test_v4_over_the_a100_is_within_a_fifth_of_the_paper_for_each_model(self):
+        for model, batch, published in ("bert-large", 8192, 1.15), ("resnet50", 65536, 1.67):
+            line = f"compare {model} --samples 1T --batch {batch} --on a100-4096,v4-8192"
+            seconds = {d["device"]: d["compute_seconds"] for d in answer(*line.split())["devices"]}
+            ratio = seconds["a100-4096"] / seconds["v4-8192"]
+            self.assertAlmostEqual(ratio / published, 1, delta=0.2, msg=model)
 
     def test_a_row_is_predicted_as_its_flags_are(self):
         (scored,) = (r for r in self.scored["runs"] if r["id"] == "a100-80gb-mpt-70b-64-s2048-bf16")
@@ -91,6 +101,35 @@ class Mechanisms(unittest.TestCase):
             parts = estimate(flags)["memory_breakdown"]
             self.assertAlmostEqual(parts["parameters"] / PARAMETERS, weights, places=5)
             self.assertAlmostEqual(parts["optimizer_state"] / PARAMETERS, optimizer, places=5)
+
+    def test_nanotron_keeps_a_flat_bf16_buffer_only_with_replicas(self):
+        alone, replicated = (
+            estimate(f"--framework nanotron --tp 8 --micro-batch 2 --chips {chips}")
+            for chips in (8, 16)
+        )
+        more = replicated["memory_breakdown"]["gradients"] - alone["memory_breakdown"]["gradients"]
+        self.assertAlmostEqual(more / (PARAMETERS / 8), 2, places=3)
+
+    def test_blocks_that_the_allocator_can_reclaim_never_stop_a_job(self):
+        found = estimate("--framework nanotron --tp 32 --batch 256 --micro-batch 32")
+        parts = found["memory_breakdown"]
+        self.assertGreater(parts["padding"], parts["activations"] / 2)
+        self.assertTrue(found["fits"])
+        self.assertGreater(found["fit_probability"], 0.95)
+
+    def test_an_unfused_gate_keeps_its_activation_and_the_product(self):
+        """Autograd saves both factors of silu(gate) * up, and the next matmul their product."""
+        for flags, tensors in ("", 1), ("--compile off", 2):
+            values = estimate(f"--remat none --micro-batch 1 {flags}")["memory_peak"]["values"]
+            sizes = {value["name"]: value["bytes"] for value in values}
+            self.assertAlmostEqual(sizes["activation, saved"] / sizes["mlpwi_0, saved"], tensors)
+
+    def test_the_first_stage_of_1f1b_holds_a_micro_batch_for_each_stage(self):
+        found = estimate("--framework megatron --pp 4 --batch 256 --micro-batch 2")
+        shapes = {value["name"]: value["shape"] for value in found["memory_peak"]["values"]}
+        self.assertEqual(shapes["mlpwi_0, saved"], "4 micro-batches x 8 layers x 8192 x 14336")
+        start, end = (point["hbm_bytes_per_device"] for point in found["memory_over_step"][-3:-1])
+        self.assertLess(start - end, found["memory_breakdown"]["activations"] / 3)
 
     def test_only_what_leaves_a_node_feels_its_link(self):
         def tensor_seconds(flags):
