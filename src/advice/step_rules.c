@@ -137,6 +137,9 @@ static pp_verdict judge_breakdown(const pp_evidence *evidence, const pp_advice_l
   for (size_t i = 1; i < PP_COUNT(losses); i++)
     top = losses[i].seconds > losses[top].seconds ? i : top;
   double share = losses[top].seconds / time->seconds;
+  if (share < least_share && fmax(gain_of(advice, "remat"), mesh_gain) > worthwhile)
+    return pp_conclude(PP_CAUSE_NONE, true,
+                       "Nothing is wrong, but the advice below would make it faster.");
   if (share < least_share)
     return pp_conclude(PP_CAUSE_NONE, true,
                        "Nothing large is left to gain with the same training.");

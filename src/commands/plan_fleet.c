@@ -48,14 +48,8 @@ static pp_status read_chips(const pp_request *request, const pp_catalogue *catal
   for (int i = 0; i < catalogue->count; i++)
     wanted[i] = !text && !pp_chip_is_gpu(&catalogue->chips[i]) &&
                 pp_chip_has_price(&catalogue->chips[i]) && !catalogue->chips[i].is_unreleased;
-  while (text) {
-    int length = (int)strcspn(text, ",");
-    const pp_chip *chip;
-    PP_TRY_IN(pp_chip_find(catalogue, pp_label_printf("%.*s", length, text).text, &chip, err), err,
-              "--chip");
-    wanted[chip - catalogue->chips] = true;
-    text = text[length] ? text + length + 1 : NULL;
-  }
+  if (text)
+    PP_TRY_IN(pp_chips_find(catalogue, text, wanted, err), err, "--chip");
   return PP_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "machine/slice_name.h"
 
+#include "base/buffer.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,19 +71,18 @@ static pp_status unknown(const pp_catalogue *catalogue, const char *text, pp_err
   size = size && size[1] && !size[1 + strspn(size + 1, DIGITS "x")] ? size : "";
   pp_label typed = pp_label_printf("%.*s", (int)(strlen(text) - strlen(size)), text);
   pp_nearest nearest = {.typed = typed.text};
-  pp_label chips = {""};
+  pp_buffer chips = {0};
   for (const pp_chip *chip = catalogue->chips; chip < catalogue->chips + catalogue->count; chip++) {
     for (int name = 0; name <= chip->alias_count; name++)
       pp_nearest_offer(&nearest, chip_name(chip, name));
-    chips = pp_label_printf("%s%s%s", chips.text, chips.text[0] ? ", " : "", chip->name);
+    pp_buffer_join(&chips, ", ", "%s", chip->name);
   }
   pp_label hint = pp_nearest_hint(&nearest, "");
-  if (!hint.text[0])
-    hint = pp_label_printf("; the chips are %.110s", chips.text);
-  else
-    hint = pp_label_printf("%.100s%.20s", hint.text, size);
-  return pp_invalid(err, "'%.80s' is not a known %s%s (see `podplan chips`)", text,
-                    *size ? "slice" : "chip", hint.text);
+  pp_status status = pp_invalid(
+      err, "'%.80s' is not a known %s%s%s (see `podplan chips`)", text, *size ? "slice" : "chip",
+      hint.text[0] ? hint.text : "; the chips are ", hint.text[0] ? size : pp_buffer_text(&chips));
+  pp_buffer_free(&chips);
+  return status;
 }
 
 static pp_status read_size(const char *size, pp_slice_name_parts *parts, pp_error *err) {
@@ -161,5 +161,17 @@ pp_status pp_chip_find(const pp_catalogue *catalogue, const char *text, const pp
     return pp_invalid(err, "'%.80s' is a slice; its chip is %s, and --slice takes the whole name",
                       text, parts.chip->name);
   *out_chip = parts.chip;
+  return PP_OK;
+}
+
+pp_status pp_chips_find(const pp_catalogue *catalogue, const char *names, bool *wanted,
+                        pp_error *err) {
+  do {
+    int length = (int)strcspn(names, ",");
+    const pp_chip *chip;
+    PP_TRY(pp_chip_find(catalogue, pp_label_printf("%.*s", length, names).text, &chip, err));
+    wanted[chip - catalogue->chips] = true;
+    names += length;
+  } while (*names++);
   return PP_OK;
 }

@@ -21,4 +21,8 @@ pp_status pp_slice_name_parse(const pp_catalogue *catalogue, const char *text,
 pp_status pp_chip_find(const pp_catalogue *catalogue, const char *text, const pp_chip **out_chip,
                        pp_error *err);
 
+/* Marks each chip of a list such as "v5p,v6e", by its place in the catalogue. */
+pp_status pp_chips_find(const pp_catalogue *catalogue, const char *names, bool *wanted,
+                        pp_error *err);
+
 #endif

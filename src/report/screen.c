@@ -10,14 +10,14 @@ static size_t rows_of_line(size_t width) {
   return width == 0 ? 1 : (width + SCREEN_COLUMNS - 1) / SCREEN_COLUMNS;
 }
 
-/* A terminal folds the lines that are longer than it is wide. */
+/* A terminal folds the lines that are longer than it is wide, and a file does not. */
 static size_t count_rows(const pp_item *items, size_t count, size_t columns) {
   pp_buffer text = {0};
   pp_render_terminal(items, count, columns, false, &text);
   size_t rows = 0;
   for (char *line = text.data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
     *end = '\0';
-    rows += rows_of_line(pp_text_width(line));
+    rows += columns == SCREEN_COLUMNS ? rows_of_line(pp_text_width(line)) : 1;
   }
   pp_buffer_free(&text);
   return rows;
@@ -88,12 +88,6 @@ static bool skips_a_point(const pp_item *items, size_t count) {
   return false;
 }
 
-/* A terminal's prose is wrapped to the screen, and a file's to a page. Both say the same. */
-static bool fits(const pp_item *items, size_t count, size_t closing_rows) {
-  return count_rows(items, count, SCREEN_COLUMNS) + closing_rows <= SCREEN_ROWS &&
-         count_rows(items, count, PP_PAGE_COLUMNS) + closing_rows <= SCREEN_ROWS;
-}
-
 void pp_render_screen(const pp_result *result, pp_item *items, size_t count, bool colour,
                       pp_buffer *out) {
   pp_item *picked = calloc(count + 1, sizeof *picked);
@@ -103,14 +97,15 @@ void pp_render_screen(const pp_result *result, pp_item *items, size_t count, boo
   }
   count = narrow_tables(items, count);
   size_t closing_rows = count_closing_rows(result);
+  size_t columns = colour ? SCREEN_COLUMNS : PP_PAGE_COLUMNS;
   uint32_t ranks = 1;
   for (int rank = 1; rank < RANKS; rank++) {
     uint32_t more = ranks | UINT32_C(1) << rank;
     size_t length = pick(items, count, more, picked);
-    if (!skips_a_point(picked, length) && fits(picked, length, closing_rows))
+    if (!skips_a_point(picked, length) &&
+        count_rows(picked, length, columns) + closing_rows <= SCREEN_ROWS)
       ranks = more;
   }
-  pp_render_terminal(picked, pick(items, count, ranks, picked),
-                     colour ? SCREEN_COLUMNS : PP_PAGE_COLUMNS, colour, out);
+  pp_render_terminal(picked, pick(items, count, ranks, picked), columns, colour, out);
   free(picked);
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "frameworks/vllm/rules.h"
+#include "machine/slice_name.h"
 #include <stdlib.h>
 
 enum { MOST_DEVICES = 256, MOST_RANKS = 64 };
@@ -310,18 +311,29 @@ static pp_status work_through_layouts(search *self, pp_error *err) {
   }
 }
 
+static pp_status check_named_chip(const search *self, const pp_chip *chip, pp_error *err) {
+  pp_serving_spec alone = *self->spec;
+  alone.hardware.chip = pp_label_printf("%s", chip->name);
+  pp_slice open;
+  PP_TRY(pp_serving_slice(&alone, self->context, &open, err));
+  return pp_require_price(chip, err);
+}
+
 static pp_status list_layouts(search *self, pp_error *err) {
   const pp_catalogue *catalogue = self->context->job.catalogue;
-  pp_slice open = {0};
-  if (self->spec->hardware.chip.text[0])
-    PP_TRY(pp_serving_slice(self->spec, self->context, &open, err));
-  const pp_chip *named = open.chip;
-  if (named)
-    PP_TRY(pp_require_price(named, err));
+  const pp_hardware_spec *hardware = &self->spec->hardware;
+  bool is_named[PP_MAX_CHIP_KINDS] = {0};
+  bool has_names = hardware->chip.text[0];
+  if (has_names)
+    PP_TRY_IN(pp_chips_find(catalogue, hardware->chip.text, is_named, err), err, "--chip");
   for (const pp_chip *chip = catalogue->chips; chip < catalogue->chips + catalogue->count; chip++) {
-    if (named ? chip != named : pp_vllm_support_of(chip) == PP_VLLM_UNLISTED)
+    if (has_names ? !is_named[chip - catalogue->chips]
+                  : pp_vllm_support_of(chip) == PP_VLLM_UNLISTED)
       continue;
-    PP_TRY(pp_hardware_check_kind(&self->spec->hardware, chip, err));
+    if (has_names)
+      PP_TRY(check_named_chip(self, chip, err));
+    if (!strchr(hardware->chip.text, ','))
+      PP_TRY(pp_hardware_check_kind(hardware, chip, err));
     PP_TRY(add_chip(self, chip, err));
   }
   if (self->layout_count == 0)

@@ -5,6 +5,7 @@
 #include "frameworks/maxtext/xla_flags.h"
 #include "views/figures.h"
 #include "views/gpu_plan.h"
+#include "views/ranks.h"
 #include <math.h>
 
 static pp_maxtext_launch launch_of(const pp_setup *setup, double run_tokens) {
@@ -48,6 +49,19 @@ void pp_put_launch(const pp_setup *setup, double run_tokens, json_object *out) {
   put_line(commands, "compile", &text);
 }
 
+/* On some chips they would fill half a screen. */
+static void show_libtpu_flags(const char *flags, pp_result *result) {
+  result->rank = PP_RANK_LIBTPU_FLAGS;
+  pp_page_add(result, PP_ITEM_CODE, "export LIBTPU_INIT_ARGS=\"%s\"", flags);
+  if (result->fits_one_screen) {
+    result->rank = -PP_RANK_LIBTPU_FLAGS;
+    result->medium = PP_IN_TERMINAL;
+    pp_page_add(result, PP_ITEM_CODE, "# It needs libtpu flags too: see --details or --export.");
+    result->medium = PP_EVERYWHERE;
+  }
+  result->rank = PP_RANK_ALWAYS;
+}
+
 void pp_show_launch(const pp_setup *setup, pp_result *result) {
   pp_show_gpu_launch(setup, result);
   if (!pp_has_maxtext_options(setup))
@@ -59,7 +73,7 @@ void pp_show_launch(const pp_setup *setup, pp_result *result) {
   pp_buffer_free(&text);
   pp_spell_xla_flags(setup->job, &setup->candidate->plan, &text);
   if (text.length > 0)
-    pp_page_add(result, PP_ITEM_CODE, "export LIBTPU_INIT_ARGS=\"%s\"", pp_buffer_text(&text));
+    show_libtpu_flags(pp_buffer_text(&text), result);
   pp_buffer_free(&text);
   const char *exported = json_object_get_string(pp_json_get(result->values, "exported"));
   pp_page_add(result, PP_ITEM_TEXT, "They are for %s of MaxText " PP_MAXTEXT_VERSION ". %s%s",

@@ -60,6 +60,12 @@ pp_status pp_show_no_plan(const pp_task *task, pp_result *result, pp_error *err)
   pp_show_splits(&review.setup, result);
   result->medium = PP_EVERYWHERE;
   pp_show_ranked_advice(&advice, "Changes that fit", 0, result);
+  if (advice.count == 0)
+    pp_page_add(
+        result, PP_ITEM_TEXT,
+        "No change that podplan tried makes it fit on %s chips. Leave out the slice, and name "
+        "larger chips, as in --chip tpu7x, to find the smallest slice that holds it.",
+        leanest.plan.layout.slice.chip->name);
   result->medium = PP_IN_TERMINAL;
   if (!task->wants_details)
     pp_page_add(result, PP_ITEM_TEXT, "--details shows the rest.");

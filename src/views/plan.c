@@ -136,22 +136,6 @@ static void show_details(const pp_task *task, const pp_setup *best, const pp_adv
   result->medium = PP_EVERYWHERE;
 }
 
-static void show_options(const pp_setup *best, pp_result *result) {
-  size_t before = result->item_count;
-  result->rank = PP_RANK_OPTIONS;
-  pp_show_launch(best, result);
-  if (result->fits_one_screen && result->item_count > before) {
-    const char *exported = json_object_get_string(pp_json_get(result->values, "exported"));
-    result->rank = -PP_RANK_OPTIONS;
-    result->medium = PP_IN_TERMINAL;
-    pp_page_add(result, PP_ITEM_TEXT, "Its launch options are too long to show here; %s%s",
-                exported ? "they are in " : "--export run.sh writes them.",
-                exported ? exported : "");
-    result->medium = PP_EVERYWHERE;
-  }
-  result->rank = PP_RANK_ALWAYS;
-}
-
 static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_advice_list *advice,
                       pp_result *result) {
   const pp_setup *best = &plans->setups[0];
@@ -176,7 +160,7 @@ static void show_best(const pp_task *task, const pp_plan_list *plans, const pp_a
   pp_show_splits(best, result);
   result->rank = PP_RANK_ALWAYS;
   show_details(task, best, advice, result);
-  show_options(best, result);
+  pp_show_launch(best, result);
   pp_advice_put(advice, result->values);
   pp_put_plan_roofline(result->values, best->job, &best->candidate->plan.layout);
   pp_warn_about(best, result);

@@ -66,12 +66,14 @@ class Terminal(unittest.TestCase):
     def test_a_plan_fits_40_rows_of_80_columns_with_its_warnings(self):
         for job in PLANS:
             done = run("plan", *job.split())
-            self.assertLessEqual(rows(done.stdout + done.stderr), 40, done.stdout + done.stderr)
+            self.assertLessEqual((done.stdout + done.stderr).count("\n"), 40, done.stdout)
+            screen = on_a_terminal("plan", *job.split())
+            self.assertLessEqual(rows(screen), 40, screen)
             for words in ("  step  ", "  HBM  ", "chance to fit", "--details"):
-                self.assertIn(words, done.stdout, job)
-            table = re.findall(r"^ +\d+  .*", done.stdout, re.M)
+                self.assertIn(words, screen, job)
+            table = re.findall(r"^ +\d+  .*", screen, re.M)
             self.assertEqual(rows("\n".join(table)), len(table), done.stdout)
-            self.assertEqual(len(table) >= 5, job != NO_PLAN, done.stdout)
+            self.assertEqual(len(table) >= 5, job != NO_PLAN, screen)
 
     def test_on_a_terminal_only_code_is_left_to_fold(self):
         printed = on_a_terminal("plan", *README_PLAN.split())
@@ -81,20 +83,22 @@ class Terminal(unittest.TestCase):
 
     def test_what_has_no_room_is_in_the_details_and_the_report(self):
         job, report = ["plan", *LONG_OPTIONS.split()], self.folder / "plan.html"
-        screen = run(*job, "--html", report).stdout
+        screen = on_a_terminal(*job, "--html", report)
         details = run(*job, "--details").stdout
-        options = answer(*job)["plans"][0]["maxtext"]
-        for words in (options, "remat and savings", "Where the time goes"):
+        best = answer(*job)["plans"][0]
+        self.assertIn(best["maxtext"], screen)
+        self.assertIn(best["libtpu_init_args"], run(*job).stdout)
+        for words in (best["libtpu_init_args"], "remat and savings", "Where the time goes"):
             self.assertNotIn(words, screen)
             self.assertIn(words, details)
             self.assertIn(words, report.read_text())
-        self.assertIn("too long to show here", screen)
-        self.assertNotIn("too long to show here", details + report.read_text())
+        self.assertIn("needs libtpu flags", screen)
+        self.assertNotIn("needs libtpu flags", details + report.read_text())
 
     def test_a_job_that_does_not_fit_gets_the_first_of_its_remedies(self):
         job = ["plan", *NO_PLAN.split()]
         shown, every = (
-            re.findall(r"^ +\d+\. \[[\w-]+", run(*job, *flags).stdout, re.M)
+            re.findall(r"^ +\d+\. \[[\w-]+", on_a_terminal(*job, *flags), re.M)
             for flags in ([], ["--details"])
         )
         self.assertTrue(0 < len(shown) < len(every))

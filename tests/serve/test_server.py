@@ -189,6 +189,12 @@ class Trace(Case):
 
 
 class Search(Case):
+    def test_a_list_of_chips_gives_the_cheapest_of_each_alone(self):
+        search = ["infer", "qwen3-8b", "--rate", 3, "--max-tpot", "30ms", "--chip"]
+        both, *alone = (answer(*search, chips) for chips in ("v5e,h100", "v5e", "h100"))
+        self.assertEqual(both["dollars_per_hour"], min(each["dollars_per_hour"] for each in alone))
+        self.assert_refused(2, "gb200", *search, "v5e,abacus")
+
     def test_deployments_meet_the_targets_with_no_slice_to_spare(self):
         line = [*SEARCH, "--max-ttft", "1s", "--max-tpot", "30ms"]
         found = answer(*line, "--chip", "v6e")["deployments"]
