@@ -3,12 +3,14 @@
 import os
 from ctypes import byref, c_void_p
 
-from ._errors import InvalidInput, PodplanWarning, exception_for
+from ._errors import FileError, InvalidInput, PodplanWarning, exception_for
 from ._native import HTML, PROGRAM, Failure, library, scalar
 from ._result import Result
 
 
 def _encode(value: object) -> bytes:
+    if hasattr(value, "to_csv"):
+        raise InvalidInput("a table is read from a file; save it with to_csv, and give its path")
     text = os.fsencode(value if isinstance(value, (str, bytes, os.PathLike)) else str(value))
     if b"\0" in text:
         raise InvalidInput(f"{value!r} holds a NUL character")
@@ -30,7 +32,7 @@ def _spell(name: str, value: object) -> object:
         is_place = name == "dead" and all(isinstance(each, int) for each in value)
         if name in ("mesh", "torus", "topology"):
             return "x".join(map(str, value))
-        if name == "chip" or is_place:
+        if name in ("chip", "dense") or is_place:
             return ",".join(map(str, value))
         return [_spell(name, each) for each in value]
     return value
@@ -49,11 +51,17 @@ def _spell_truths(command: str, options: dict[str, object]) -> dict[str, object]
     }
 
 
-def _write_report(result: Result, path: object) -> None:
+def _check_report_path(path: object) -> None:
+    """Before the command runs, since that may write a file too."""
     if not isinstance(path, (str, os.PathLike)) or not str(path).lower().endswith(
         (".html", ".htm")
     ):
         raise InvalidInput(f"html takes the name of a .html file, not {path!r}; or use .to_html()")
+    if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
+        raise FileError(f"cannot write {path}: it needs a folder that exists and can be written")
+
+
+def _write_report(result: Result, path: object) -> None:
     failure = Failure()
     if library.pp_result_write(result._handle, HTML, _encode(path), byref(failure)):
         raise exception_for(failure)
@@ -123,6 +131,8 @@ class Command:
 
     def _run(self, arguments: tuple[object, ...], options: dict[str, object]) -> Result:
         report_path = options.pop("html", None)
+        if report_path is not None:
+            _check_report_path(report_path)
         options.pop("json", None)  # Every result holds its JSON.
         options = {name: _plain(value) for name, value in options.items()}
         request, handle, failure = c_void_p(), c_void_p(), Failure()

@@ -78,7 +78,7 @@ void pp_advice_show(const pp_advice_list *list, const char *heading, double step
   for (size_t i = 0; i < list->count; i++) {
     const pp_advice *advice = &list->items[i];
     pp_label gain = {""};
-    if (step_seconds > 0)
+    if (step_seconds > 0 && !advice->is_for_safety)
       gain = isnan(advice->gain_seconds)
                  ? pp_label_printf(", gain unknown")
                  : pp_label_printf(", saves %s of the time",

@@ -12,6 +12,7 @@ typedef struct {
   const char *rule;
   double gain_seconds;   /* Of one step, for the same tokens; or PP_GAIN_UNKNOWN. */
   bool changes_training; /* The loss curve may differ. */
+  bool is_for_safety;    /* And not for speed, so it has no gain to show. */
   const char *fix;       /* Text to paste. */
   const char *flags;     /* The same change in podplan's flags; may be NULL. */
   const char *message;

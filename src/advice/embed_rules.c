@@ -29,7 +29,11 @@ static pp_status advise_twist(const review *r) {
   if (!r->job->slice.twisted && pp_slice_can_twist(changed.slice.chip, changed.slice.shape))
     PP_TRY(gain_of(r, &changed, &gain));
   if (gain > 0)
-    pp_advise(r->advice, (pp_advice){"twisted-torus", gain, false, "--twisted", "--twisted", NULL},
+    pp_advise(r->advice,
+              (pp_advice){.rule = "twisted-torus",
+                          .gain_seconds = gain,
+                          .fix = "--twisted",
+                          .flags = "--twisted"},
               "Ask for %s as a twisted torus, which carries an all-to-all faster.",
               pp_format_shape(changed.slice.shape).text);
   return PP_OK;
@@ -44,7 +48,12 @@ static pp_status advise_batch(const review *r) {
     PP_TRY(gain_of(r, &changed, &gain));
   pp_label flags = pp_label_printf("--batch %.0f", changed.batch);
   if (gain > 0)
-    pp_advise(r->advice, (pp_advice){"small-batch", gain, true, flags.text, flags.text, NULL},
+    pp_advise(r->advice,
+              (pp_advice){.rule = "small-batch",
+                          .gain_seconds = gain,
+                          .changes_training = true,
+                          .fix = flags.text,
+                          .flags = flags.text},
               "Fixed overheads take %s of the step at %s examples a chip; double the batch.",
               pp_format_percent(r->shown->fixed_seconds / r->shown->step_seconds).text,
               pp_format_digits(r->job->batch / r->shown->engine.chips).text);
@@ -59,8 +68,10 @@ static pp_status advise_overlap(const review *r) {
     PP_TRY(gain_of(r, &changed, &gain));
   if (gain > 0)
     pp_advise(r->advice,
-              (pp_advice){"pipeline-embeddings", gain, true,
-                          "pipeline_execution_with_tensor_core=True", NULL, NULL},
+              (pp_advice){.rule = "pipeline-embeddings",
+                          .gain_seconds = gain,
+                          .changes_training = true,
+                          .fix = "pipeline_execution_with_tensor_core=True"},
               "Look up the next batch while the dense layers run; rows are then one step stale.");
   return PP_OK;
 }
@@ -71,14 +82,16 @@ static void advise_on_inputs(const review *r) {
   for (size_t i = 0; i < model->count; i++)
     is_skewed |= model->tables[i].skew.zipf > 0 || model->tables[i].skew.sampled_ids > 0;
   if (!is_skewed && r->shown->engine.deduplicates)
-    pp_advise(r->advice,
-              (pp_advice){"measure-ids", PP_GAIN_UNKNOWN, false, "--ids FILE", NULL, NULL},
-              "Ids are taken to be uniform. Real ones repeat, and deduplication then saves more: "
-              "give a sample, or a zipf column.");
+    pp_advise(
+        r->advice,
+        (pp_advice){.rule = "measure-ids", .gain_seconds = PP_GAIN_UNKNOWN, .fix = "--ids FILE"},
+        "Ids are taken to be uniform. Real ones repeat, and deduplication then saves more: "
+        "give a sample, or a zipf column.");
   if (r->shown->engine.kind == PP_ON_HOST)
-    pp_advise(r->advice,
-              (pp_advice){"tcmalloc", PP_GAIN_UNKNOWN, false, "unset LD_PRELOAD", NULL, NULL},
-              "The TPU VM's default allocator can slow very large tables in host memory.");
+    pp_advise(
+        r->advice,
+        (pp_advice){.rule = "tcmalloc", .gain_seconds = PP_GAIN_UNKNOWN, .fix = "unset LD_PRELOAD"},
+        "The TPU VM's default allocator can slow very large tables in host memory.");
 }
 
 /* Tries the common sizes upwards, from the first whose memory could hold the tables. */
@@ -104,7 +117,10 @@ static pp_status advise_larger_slice(const review *r, pp_engine_kind kind) {
       continue;
     pp_label name = pp_slice_name(chip, *size), flags = pp_label_printf("--slice %s", name.text);
     pp_advise(r->advice,
-              (pp_advice){"more-chips", PP_GAIN_UNKNOWN, false, flags.text, flags.text, NULL},
+              (pp_advice){.rule = "more-chips",
+                          .gain_seconds = PP_GAIN_UNKNOWN,
+                          .fix = flags.text,
+                          .flags = flags.text},
               "Sharded by row, the tables fit in the HBM of %s.", name.text);
     break;
   }
@@ -122,8 +138,10 @@ pp_status pp_review_embed(const pp_embed_job *job, const pp_embed_estimate *esti
     return PP_OK;
   if (sparse->fits && sparse->step_seconds < (1 - least_gain) * shown->step_seconds)
     pp_advise(advice,
-              (pp_advice){"sparsecore-embeddings", shown->step_seconds - sparse->step_seconds,
-                          false, "--placement sparsecore", "--placement sparsecore", NULL},
+              (pp_advice){.rule = "sparsecore-embeddings",
+                          .gain_seconds = shown->step_seconds - sparse->step_seconds,
+                          .fix = "--placement sparsecore",
+                          .flags = "--placement sparsecore"},
               "The tables also fit on the SparseCores.");
   PP_TRY(advise_twist(&r));
   PP_TRY(advise_batch(&r));

@@ -149,3 +149,14 @@ pp_status pp_check_idle_in_comparison(const pp_comparison *all, const pp_compari
   };
   return judge(uses, PP_COUNT(uses), result, err);
 }
+
+void pp_warn_of_idle_prices(const pp_catalogue *catalogue, const bool *wanted, pp_result *result) {
+  bool is_for_all = true;
+  for (int i = 0; i < catalogue->count; i++)
+    is_for_all &= catalogue->chips[i].has_own_price;
+  for (int i = 0; i < catalogue->count && !is_for_all; i++) {
+    if (catalogue->chips[i].has_own_price && !wanted[i])
+      pp_result_warn(result, "--price for %s has no effect, since that chip is not searched",
+                     catalogue->chips[i].name);
+  }
+}

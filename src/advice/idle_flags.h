@@ -18,4 +18,7 @@ pp_status pp_check_idle_in_comparison(const pp_comparison *all, const pp_compari
                                       const pp_hardware_spec *hardware, pp_result *result,
                                       pp_error *err);
 
+/* Warns of a price for a chip that a search leaves out. `wanted` is by place in the catalogue. */
+void pp_warn_of_idle_prices(const pp_catalogue *catalogue, const bool *wanted, pp_result *result);
+
 #endif

@@ -86,8 +86,10 @@ static void review_attention(const pp_review *review) {
         pp_format_percent(share).text);
   if (share >= dominant_attention_share)
     pp_advise(review->advice,
-              (pp_advice){"max-logit", PP_GAIN_UNKNOWN, true,
-                          "use_max_logit_estimate=VALUE  # your logits' known maximum", NULL, NULL},
+              (pp_advice){.rule = "max-logit",
+                          .gain_seconds = PP_GAIN_UNKNOWN,
+                          .changes_training = true,
+                          .fix = "use_max_logit_estimate=VALUE  # your logits' known maximum"},
               "Attention takes %s of the step. If the range of its logits is known, the kernel can "
               "skip a reduction, at the risk of overflow.",
               pp_format_percent(share).text);

@@ -1,5 +1,6 @@
 #include "advice/rules.h"
 
+#include "base/format.h"
 #include "job/legality.h"
 
 static const double least_worthwhile_gain = 0.01;
@@ -33,7 +34,14 @@ void pp_advise_trial(const pp_review *review, const pp_trial *trial, pp_advice a
   advice.flags = pp_buffer_text(&flags);
   if (!advice.fix)
     advice.fix = pp_buffer_text(options.length > 0 ? &options : &flags);
-  pp_advise(review->advice, advice, "%s", message);
+  double chance = trial->candidate.estimate.memory.fit_probability;
+  bool loses_safety = pp_memory_fits(&review->setup.candidate->estimate.memory, pp_safe_fit) &&
+                      !pp_memory_fits(&trial->candidate.estimate.memory, pp_safe_fit);
+  pp_advise(
+      review->advice, advice, "%s%s", message,
+      loses_safety
+          ? pp_label_printf(" The chance to fit falls to %s.", pp_format_chance(chance).text).text
+          : "");
   review->advice->out_of_memory |= options.failed || flags.failed;
   pp_buffer_free(&options);
   pp_buffer_free(&flags);

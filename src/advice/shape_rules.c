@@ -51,15 +51,17 @@ static void review_widths(const pp_review *review) {
   }
   double gain = worst.rounded > worst.size ? gain_for_same_flops(review, &job) : 0;
   if (gain > 0)
-    pp_advise(review->advice,
-              (pp_advice){"padding", gain, true,
-                          pp_label_printf(
-                              "# make base_emb_dim, base_mlp_dim and vocab_size multiples of %.0f",
-                              split_side)
-                              .text,
-                          NULL, NULL},
-              "Matmuls are padded to the MXU's %.0f columns: a size of %.0f costs as much as %.0f.",
-              side, worst.size, worst.rounded);
+    pp_advise(
+        review->advice,
+        (pp_advice){.rule = "padding",
+                    .gain_seconds = gain,
+                    .changes_training = true,
+                    .fix = pp_label_printf(
+                               "# make base_emb_dim, base_mlp_dim and vocab_size multiples of %.0f",
+                               split_side)
+                               .text},
+        "Matmuls are padded to the MXU's %.0f columns: a size of %.0f costs as much as %.0f.", side,
+        worst.size, worst.rounded);
 }
 
 static void review_sequence(const pp_review *review) {
@@ -68,7 +70,10 @@ static void review_sequence(const pp_review *review) {
   if (pp_model_reads_images(trial.job.model) || seq % PP_LANES == 0)
     return;
   trial.job.seq = (int)pp_round_up(seq, PP_LANES);
-  double gain = gain_for_same_flops(review, &trial.job);
+  trial.candidate.estimate = pp_estimate_plan(&trial.job, &trial.candidate.plan);
+  bool needs_another_plan =
+      pp_maxtext_refuses_change(&review->setup, &(pp_setup){&trial.job, &trial.candidate});
+  double gain = needs_another_plan ? 0 : gain_for_same_flops(review, &trial.job);
   pp_advise_trial(review, &trial,
                   (pp_advice){.rule = "padding",
                               .gain_seconds = gain > 0 ? gain : PP_GAIN_UNKNOWN,
@@ -128,13 +133,14 @@ static void review_heads(const pp_review *review) {
   }
   double gain = narrowest < side ? gain_for_same_flops(review, &job) : 0;
   if (gain > 0)
-    pp_advise(
-        review->advice,
-        (pp_advice){
-            "mxu-size", gain, true,
-            pp_label_printf("head_dim=%d  # with fewer heads; for a new model only", side).text,
-            NULL, NULL},
-        "Heads of %d fill only part of an MXU that is %d wide.", narrowest, side);
+    pp_advise(review->advice,
+              (pp_advice){.rule = "mxu-size",
+                          .gain_seconds = gain,
+                          .changes_training = true,
+                          .fix = pp_label_printf(
+                                     "head_dim=%d  # with fewer heads; for a new model only", side)
+                                     .text},
+              "Heads of %d fill only part of an MXU that is %d wide.", narrowest, side);
 }
 
 /* XLA tiles a convolution by its batch and its channels. A transformer's rows are its tokens. */
@@ -143,13 +149,14 @@ static void review_rows(const pp_review *review) {
   const pp_layout *layout = &review->setup.candidate->plan.layout;
   double examples = pp_device_examples(job, layout);
   if (fmod(examples * job->seq / layout->mesh[PP_CP], PP_SUBLANES) != 0)
-    pp_advise(
-        review->advice,
-        (pp_advice){
-            "batch-feature", PP_GAIN_UNKNOWN, true,
-            pp_label_printf("per_device_batch_size=%.0f", pp_round_up(examples, PP_SUBLANES)).text,
-            NULL, NULL},
-        "A device's batch of %.0f does not fill tiles of %d rows.", examples, PP_SUBLANES);
+    pp_advise(review->advice,
+              (pp_advice){.rule = "batch-feature",
+                          .gain_seconds = PP_GAIN_UNKNOWN,
+                          .changes_training = true,
+                          .fix = pp_label_printf("per_device_batch_size=%.0f",
+                                                 pp_round_up(examples, PP_SUBLANES))
+                                     .text},
+              "A device's batch of %.0f does not fill tiles of %d rows.", examples, PP_SUBLANES);
 }
 
 void pp_review_shapes(const pp_review *review) {

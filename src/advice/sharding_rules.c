@@ -127,7 +127,8 @@ static void review_margin(const pp_review *review) {
   const pp_estimate *safer = &trial.candidate.estimate;
   double slower = safer->time.seconds / estimate->time.seconds - 1;
   pp_advise_trial(
-      review, &trial, (pp_advice){.rule = "hbm-margin", .gain_seconds = PP_GAIN_UNKNOWN},
+      review, &trial,
+      (pp_advice){.rule = "hbm-margin", .is_for_safety = true, .gain_seconds = PP_GAIN_UNKNOWN},
       pp_label_printf("The chance to fit is only %s. This raises it to %s, and is %s %s.",
                       pp_format_chance(estimate->memory.fit_probability).text,
                       pp_format_chance(safer->memory.fit_probability).text,

@@ -197,14 +197,26 @@ static bool spell_group(const flag_change *change, group_lister *list, bool is_w
   return differs;
 }
 
+static bool group_differs(const flag_change *change, group_lister *list) {
+  pp_buffer unused = {0};
+  flag_change aside = *change;
+  aside.out = &unused;
+  bool differs = spell_group(&aside, list, false, false);
+  pp_buffer_free(&unused);
+  return differs;
+}
+
 void pp_spell_flags(const pp_spec *typed, const pp_setup *from, const pp_setup *to, bool is_whole,
                     pp_buffer *out) {
   static const pp_spec plain_batch = {.batch.is_set = true};
   flag_change change = {.typed = typed ? typed : &plain_batch, .from = from, .to = to, .out = out};
   bool moves = spell_group(&change, list_hardware, is_whole, true);
   /* Without a batch of its own, a command gets one for each device and micro-batch. */
+  bool accumulates =
+      from->candidate->plan.layout.grad_accum > 1 || to->candidate->plan.layout.grad_accum > 1;
   bool rescales =
-      moves || from->candidate->plan.layout.grad_accum != to->candidate->plan.layout.grad_accum;
+      moves ||
+      (accumulates && (group_differs(&change, list_batch) || group_differs(&change, list_layout)));
   bool resizes = spell_group(&change, list_batch,
                              is_whole || (rescales && !pp_spec_names_a_batch(change.typed)), false);
   resizes |= from->job->batch != to->job->batch;

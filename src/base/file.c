@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/read_files.h"
+#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -13,6 +14,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { LONGEST_PATH = 4200 };
 
 static pp_status fail_with_errno(pp_error *err, const char *action, const char *path, int code) {
   char reason[128] = "unknown error";
@@ -189,16 +192,41 @@ pp_status pp_file_check_writable(const char *path, pp_error *err) {
     return S_ISDIR(old.st_mode) ? fail_with_errno(err, "write", path, EISDIR) : PP_OK;
   char *target = realpath(path, NULL);
   const char *written = target ? target : path;
-  char folder[4200];
+  char folder[LONGEST_PATH];
   snprintf(folder, sizeof folder, "%.*s.", pp_folder_length(written), written);
   free(target);
   return access(folder, W_OK | X_OK) == 0 ? PP_OK : fail_with_errno(err, "write", path, errno);
 }
 
+pp_status pp_check_replaces_json(const char *path, pp_error *err) {
+  PP_TRY(pp_check_not_input(NULL, path, err));
+  struct stat old;
+  const char *ending = strrchr(path, '.');
+  if ((ending && pp_names_match(ending, ".json")) || stat(path, &old) != 0 || !S_ISREG(old.st_mode))
+    return PP_OK;
+  FILE *file = fopen(path, "rb");
+  int first = file ? getc(file) : EOF;
+  if (file)
+    fclose(file);
+  return first == EOF || first == '{'
+             ? PP_OK
+             : pp_invalid(err, "it would replace %.200s, which is not JSON; name the file to write",
+                          path);
+}
+
+static bool stat_folder(const char *path, struct stat *out_found) {
+  char folder[LONGEST_PATH];
+  snprintf(folder, sizeof folder, "%.*s.", pp_folder_length(path), path);
+  return stat(folder, out_found) == 0;
+}
+
 bool pp_same_file(const char *a, const char *b) {
   struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  bool are_found = stat(a, &first) == 0
+                       ? S_ISREG(first.st_mode) && stat(b, &second) == 0
+                       : strcmp(a + pp_folder_length(a), b + pp_folder_length(b)) == 0 &&
+                             stat_folder(a, &first) && stat_folder(b, &second);
+  return are_found && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 int pp_folder_length(const char *path) {

@@ -29,7 +29,11 @@ pp_status pp_file_write_output(const char *path, const char *bytes, size_t lengt
 /* Fails as pp_file_write would on a folder that is missing or closed, and writes nothing. */
 pp_status pp_file_check_writable(const char *path, pp_error *err);
 
-/* Whether both paths lead to one regular file. */
+/* Fails if JSON written there would replace one of the command's inputs, or another kind of file.
+ */
+pp_status pp_check_replaces_json(const char *path, pp_error *err);
+
+/* Whether both paths lead to one regular file, or would once it is written. */
 bool pp_same_file(const char *a, const char *b);
 
 /* The length of the path's folder with its last slash; 0 if it names none. */

@@ -78,12 +78,12 @@ typedef struct {
 } holdings;
 
 static pp_status read_spec(const pp_request *request, holdings *held, pp_serving_spec *spec,
-                           pp_error *err) {
+                           pp_result *result, pp_error *err) {
   PP_TRY(pp_request_fill(request, pp_hardware_fields, &spec->hardware, err));
   PP_TRY(pp_request_fill(request, pp_serving_fields, spec, err));
   const char *lengths = pp_request_text(request, "lengths");
   if (lengths) {
-    PP_TRY(pp_lengths_read(lengths, &held->lengths, err));
+    PP_TRY(pp_lengths_read(lengths, &held->lengths, result, err));
     spec->prompts = &held->lengths;
   }
   const char *requests = pp_request_text(request, "requests");
@@ -91,7 +91,7 @@ static pp_status read_spec(const pp_request *request, holdings *held, pp_serving
   if (requests &&
       pp_parse_quantity(requests, PP_UNIT_NUMBER, -INFINITY, INFINITY, &number, NULL) != PP_OK) {
     spec->trace = &held->trace;
-    return pp_trace_read(requests, &held->trace, err);
+    return pp_trace_read(requests, &held->trace, result, err);
   }
   spec->request_count.is_set = requests;
   return pp_request_int(request, "requests", 1, PP_MAX_REQUESTS, &spec->request_count.value, err);
@@ -139,7 +139,7 @@ static pp_status answer(const pp_request *request, holdings *held, pp_result *re
   pp_model model;
   pp_serving_spec spec = {0};
   int most_buckets = DEFAULT_BUCKETS;
-  PP_TRY(read_spec(request, held, &spec, err));
+  PP_TRY(read_spec(request, held, &spec, result, err));
   PP_TRY(pp_request_int(request, "buckets", 1, PP_MAX_BUCKETS, &most_buckets, err));
   PP_TRY(pp_read_catalogue_with_gpus(request, &catalogue, err));
   PP_TRY(pp_read_calibration(request, result, &calibration, err));

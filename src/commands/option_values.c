@@ -68,11 +68,9 @@ pp_status pp_request_check_output(const pp_request *request, const char *name, c
     /* A calibration may be refitted, and a schedule written again, in place. */
     bool is_update = (strcmp(name, "fit") == 0 && strcmp(flag, "calibration") == 0) ||
                      (strcmp(name, "export") == 0 && strcmp(flag, "check") == 0);
-    bool is_twice = strcmp(given->text, path) == 0 && given->option && given->option->value &&
-                    strcmp(given->option->value, "FILE") == 0;
     if (is_update)
       pp_allow_update(given->text);
-    else if (strcmp(flag, name) != 0 && (is_twice || pp_same_file(given->text, path)))
+    else if (strcmp(flag, name) != 0 && pp_same_file(given->text, path))
       return pp_invalid(err, "--%s %.200s would overwrite an input; name the file to write", name,
                         path);
   }

@@ -154,6 +154,7 @@ static pp_status plan_fleet(const pp_request *request, const pp_task *task, pp_f
   bool wanted[PP_MAX_CHIP_KINDS] = {0};
   PP_TRY(read_limits(request, task, &limits, err));
   PP_TRY(read_chips(request, &task->catalogue, wanted, err));
+  pp_warn_of_idle_prices(&task->catalogue, wanted, result);
   limits.keeps_each_chip =
       mixes_kinds(&task->catalogue, wanted) && !pp_request_text(request, "top");
   double start_seconds = pp_clock_seconds();

@@ -28,13 +28,15 @@ static const pp_option_group validate_options = {
 
 static pp_status write_calibration(const pp_validation *validation,
                                    const pp_serving_validation *serving, const char *path,
-                                   pp_result *result, pp_error *err) {
+                                   const char *earlier_path, pp_result *result, pp_error *err) {
   pp_page_add(result, PP_ITEM_TEXT,
               "Wrote %s; give it to estimate, plan or infer with --calibration.", path);
   json_object *described = pp_put_object(result->values, "calibration");
   pp_calibration_describe(&validation->calibration, described);
   pp_server_calibration_describe(&serving->calibration, described);
   pp_measurements_keep(validation->measured, described);
+  if (earlier_path)
+    PP_TRY(pp_keep_earlier_runs(earlier_path, described, err));
   char *text;
   pp_status status = pp_json_print(described, &text, err);
   json_object_object_del(described, PP_KEPT_RUNS_KEY);
@@ -56,18 +58,20 @@ static pp_status validate(const pp_request *request, pp_measurements *measured,
   const char *paths[MOST_TABLES];
   PP_TRY(pp_measurements_read(measured, paths, pp_request_arguments(request, paths), err));
   if (fit_path)
-    PP_TRY_IN(pp_check_not_input(NULL, fit_path, err), err, "--fit");
+    PP_TRY_IN(pp_check_replaces_json(fit_path, err), err, "--fit");
   const char *grades = pp_request_text(request, "grades");
   *validation = (pp_validation){.measured = measured, .calibration = *measured->table.calibration};
   if (measured->given_files > 0 || measured->pair_count > 0) {
     PP_TRY(pp_validate(measured, method, validation, err));
     PP_TRY(pp_show_validation(validation, grades, result, err));
   }
+  const char *earlier_path = pp_request_text(request, "calibration");
   pp_server_calibration servers;
-  PP_TRY(pp_server_calibration_load(pp_request_text(request, "calibration"), &servers, err));
+  PP_TRY(pp_server_calibration_load(earlier_path, &servers, err));
   PP_TRY(pp_validate_serving(&measured->serving, &servers, method, serving, err));
   PP_TRY(pp_show_serving_validation(serving, grades, result, err));
-  return fit_path ? write_calibration(validation, serving, fit_path, result, err) : PP_OK;
+  return fit_path ? write_calibration(validation, serving, fit_path, earlier_path, result, err)
+                  : PP_OK;
 }
 
 static pp_status run_validate(const pp_request *request, pp_result *result, pp_error *err) {

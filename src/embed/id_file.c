@@ -20,6 +20,7 @@ typedef struct {
   const pp_recommender *model;
   sample *samples; /* By table, and then one for a list that names none. */
   size_t total;
+  pp_result *warnings;
 } reader;
 
 /* The search starts at `hint`, since rows tend to follow the tables' order. */
@@ -92,13 +93,16 @@ static pp_status read_pairs(reader *in, const pp_csv *csv, const char *path, pp_
   return PP_OK;
 }
 
-static pp_status read_columns(reader *in, const pp_csv *csv, const char *path, pp_error *err) {
+static pp_status read_columns(reader *in, const pp_csv *csv, const char *path, pp_buffer *unread,
+                              pp_error *err) {
   for (int column = 0; (size_t)column < csv->header.cell_count; column++) {
     const char *name = pp_csv_cell(csv, &csv->header, column);
     int table = find_table(in->model, name, (size_t)column);
     if (table < 0 && *name && !name[strspn(name, "0123456789 ")])
       return pp_invalid(err, "%s:%d: pairs of a table and an id need the header \"table,id\"", path,
                         csv->header.line);
+    if (table < 0 && *name)
+      pp_buffer_join(unread, ", ", "\"%.60s\"", name);
     for (size_t row = 0; table >= 0 && row < csv->row_count; row++)
       PP_TRY_IN(add_cell(in, table, pp_csv_cell(csv, &csv->rows[row], column), err), err, "%s:%d",
                 path, csv->rows[row].line);
@@ -106,9 +110,27 @@ static pp_status read_columns(reader *in, const pp_csv *csv, const char *path, p
   return PP_OK;
 }
 
+/* The first row of a list whose lines pandas has numbered from 0, or NULL. */
+static const char *find_indexed_rows(const char *text) {
+  enum { FEWEST_TELLING_ROWS = 3 };
+  const char *first = NULL;
+  long count = 0;
+  for (; *text; text += strcspn(text, "\n"), text += *text == '\n') {
+    char *end = NULL;
+    bool is_next = isdigit((unsigned char)*text) && strtol(text, &end, 10) == count && *end &&
+                   strchr(",;\t", *end);
+    if (is_next && count++ == 0)
+      first = text;
+    else if (!is_next && *text != '\n' && (first || isdigit((unsigned char)*text)))
+      return NULL;
+  }
+  return count >= FEWEST_TELLING_ROWS ? first : NULL;
+}
+
 /* Numbers only, below any title, so that a table with unknown columns is not taken for one list. */
 static pp_status read_list(reader *in, sample *to, const char *text, const char *path,
                            pp_error *err) {
+  const char *indexed = find_indexed_rows(text);
   for (int line = 1; *text; line++) {
     size_t length = strcspn(text, "\n"), numeric = 0;
     while (numeric < length && strchr(BETWEEN_IDS "0123456789-.", text[numeric]))
@@ -119,8 +141,10 @@ static pp_status read_list(reader *in, sample *to, const char *text, const char 
                         "%s:%d: expected ids that are whole numbers, or a header that names "
                         "a table",
                         path, line);
-    if (numeric == length)
-      PP_TRY_IN(add_ids(in, to, text, text + length, err), err, "%s:%d", path, line);
+    if (numeric == length && (!indexed || text >= indexed))
+      PP_TRY_IN(
+          add_ids(in, to, text + (indexed ? strspn(text, "0123456789") : 0), text + length, err),
+          err, "%s:%d", path, line);
     text += length + (text[length] == '\n');
   }
   return PP_OK;
@@ -157,6 +181,7 @@ static pp_status read_text(reader *in, const char *text, const char *path, int t
   if (!*key.text)
     return read_list(in, &in->samples[in->model->count], text, path, err);
   pp_csv csv;
+  pp_buffer unread = {0};
   pp_status status = pp_csv_parse(text, key.text, &csv, err);
   if (status != PP_OK)
     pp_error_prefix(err, "%s", path);
@@ -164,9 +189,13 @@ static pp_status read_text(reader *in, const char *text, const char *path, int t
   if (status == PP_OK)
     status = pp_csv_column(&csv, "table") >= 0 && find_table(in->model, "table", 0) < 0
                  ? read_pairs(in, &csv, path, err)
-                 : read_columns(in, &csv, path, err);
+                 : read_columns(in, &csv, path, &unread, err);
   else if (csv.header.line == 0 && table >= 0) /* One column has no separator. */
     status = read_list(in, &in->samples[table], text, path, err);
+  if (unread.length > 0)
+    pp_result_warn(in->warnings, "%s has columns that name no table, and are not read: %s", path,
+                   pp_buffer_text(&unread));
+  pp_buffer_free(&unread);
   pp_csv_free(&csv);
   return status;
 }
@@ -204,7 +233,7 @@ pp_status pp_recommender_read_ids(const char *source, pp_recommender *model, pp_
     return no_such_table(model, name.text, err);
   char *text;
   PP_TRY(pp_file_read_text(path, PP_CSV_LIMIT_BYTES, &text, err));
-  reader in = {model, calloc(model->count + 1, sizeof(sample)), 0};
+  reader in = {model, calloc(model->count + 1, sizeof(sample)), 0, result};
   pp_status status = in.samples ? read_text(&in, text, path, table, err) : pp_out_of_memory(err);
   free(text);
   if (status == PP_OK)

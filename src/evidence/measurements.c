@@ -199,6 +199,28 @@ void pp_measurements_keep(const pp_measurements *measured, json_object *calibrat
     pp_put(records, NULL, json_object_get(serving->files[i].record));
 }
 
+pp_status pp_keep_earlier_runs(const char *earlier_path, json_object *calibration, pp_error *err) {
+  char *text;
+  json_object *earlier = NULL;
+  PP_TRY(pp_file_read_text(earlier_path, PP_CSV_LIMIT_BYTES, &text, err));
+  pp_status status = pp_json_parse(text, earlier_path, &earlier, err);
+  free(text);
+  json_object *records = pp_json_get(earlier, PP_KEPT_RUNS_KEY);
+  json_object *kept = pp_json_get(calibration, PP_KEPT_RUNS_KEY);
+  bool has_both = kept && json_object_is_type(records, json_type_array);
+  for (size_t i = 0; has_both && i < json_object_array_length(records); i++) {
+    json_object *record = json_object_array_get_idx(records, i);
+    bool is_repeated = false;
+    for (size_t own = 0; own < json_object_array_length(kept); own++) /* Or has grown since. */
+      is_repeated |= pp_starts_with(pp_json_text(json_object_array_get_idx(kept, own), "table"),
+                                    pp_json_text(record, "table"));
+    if (!is_repeated)
+      pp_put(kept, NULL, json_object_get(record));
+  }
+  json_object_put(earlier);
+  return status;
+}
+
 void pp_measurements_free(pp_measurements *measured) {
   pp_run_table_free(&measured->table);
   pp_serving_table_free(&measured->serving);

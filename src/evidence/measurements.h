@@ -30,6 +30,9 @@ typedef struct {
  * measured, even after a failure. */
 pp_status pp_measurements_read(pp_measurements *measured, const char *const *paths,
                                size_t path_count, pp_error *err);
+/* Adds those that an earlier calibration keeps, for a fit that started from it. */
+pp_status pp_keep_earlier_runs(const char *earlier_path, json_object *calibration, pp_error *err);
+
 void pp_measurements_free(pp_measurements *measured);
 
 /* Adds the tables of runs and their configs to a calibration's file, which can then stand for them

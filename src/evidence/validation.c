@@ -33,6 +33,25 @@ static pp_status hold_out_pairs(const pp_fit_input *input, pp_validation *valida
   return PP_OK;
 }
 
+/* No slow run explains such a gap, and a fit would press every constant against its range. */
+static pp_status check_units(const pp_measurements *measured, bool fits, pp_error *err) {
+  static const double impossible_ratio = 200;
+  const pp_run_table *table = &measured->table;
+  for (const pp_measured_run *run = table->runs; run < table->runs + measured->given_runs; run++) {
+    double ratio = run->measured_seconds / pp_estimate_plan(&run->job, &run->plan).time.seconds;
+    if (ratio < impossible_ratio)
+      continue;
+    pp_label doubt = pp_label_printf(
+        "%.40s took %.0f times the predicted time; is its step_seconds in milliseconds?",
+        run->id.text, ratio);
+    if (fits)
+      return pp_invalid(err, "%s", doubt.text);
+    pp_result_warn(table->warnings, "%s", doubt.text);
+    break;
+  }
+  return PP_OK;
+}
+
 pp_status pp_validate(const pp_measurements *measured, pp_validation_method method,
                       pp_validation *out_validation, pp_error *err) {
   const pp_run_table *table = &measured->table;
@@ -49,6 +68,7 @@ pp_status pp_validate(const pp_measurements *measured, pp_validation_method meth
     return pp_invalid(err, "--cross-validate needs runs of at least two model shapes");
   if (method.fits && measured->given_runs == 0)
     return pp_invalid(err, "--fit needs a table of runs; pairs are only scored");
+  PP_TRY(check_units(measured, method.fits, err));
 
   /* The built-in constants have seen the published runs, so a held-out fit never starts there. */
   pp_calibration start = *table->calibration;

@@ -76,15 +76,17 @@ bool pp_spec_names_a_batch(const pp_spec *spec) {
 }
 
 /* "4M" means 2^22 tokens when that is whole sequences, and a round million when only that is. */
-static pp_status batch_of_tokens(pp_token_count count, int seq, double *out_batch, pp_error *err) {
+static pp_status batch_of_tokens(pp_token_count count, int seq, int devices, double *out_batch,
+                                 pp_error *err) {
   bool only_decimal_divides =
       fmod(count.binary, seq) != 0 && count.decimal > 0 && fmod(count.decimal, seq) == 0;
   double tokens = count.binary == 0 || only_decimal_divides ? count.decimal : count.binary;
   *out_batch = tokens / seq;
+  double unit = *out_batch >= devices ? devices : 1;
   if (*out_batch != floor(*out_batch))
     return pp_invalid(err,
                       "--batch-tokens %.0f is not whole sequences of %d; the nearest valid is %.0f",
-                      tokens, seq, fmax(1, round(*out_batch)) * seq);
+                      tokens, seq, fmax(1, round(*out_batch / unit)) * unit * seq);
   return PP_OK;
 }
 
@@ -97,7 +99,7 @@ static pp_status resolve_batch(const pp_spec *spec, const pp_slice *slice, pp_re
   double batch = spec->batch.value;
   bool is_rounded = false;
   if (spec->batch_tokens.is_set) {
-    PP_TRY(batch_of_tokens(spec->batch_tokens, job->seq, &batch, err));
+    PP_TRY(batch_of_tokens(spec->batch_tokens, job->seq, devices, &batch, err));
   } else if (!spec->batch.is_set) {
     double traced = ceil((double)job->model->traced_batch / devices);
     double per_device = pp_number_or(
@@ -105,7 +107,10 @@ static pp_status resolve_batch(const pp_spec *spec, const pp_slice *slice, pp_re
                                 : traced > 0 ? traced
                                              : DEFAULT_PER_DEVICE_BATCH);
     double micro_batch = floor(devices * per_device + 1e-9); /* MaxText rounds down. */
-    if (micro_batch < 1)
+    double step_examples = devices * per_device * pp_int_or(spec->grad_accum, 1);
+    if (pp_sequences_per_example(job) > 1 && step_examples == floor(step_examples))
+      micro_batch = devices * per_device; /* A group's sequences may be in several. */
+    if (micro_batch == 0)
       return pp_invalid(
           err, "--per-device-batch %g is less than one sequence on %d devices; the least is %g",
           per_device, devices, 1.0 / devices);

@@ -74,8 +74,11 @@ static pp_nearest nearest_key(const pp_config *config, const char *key) {
   pp_nearest nearest = {.typed = key};
   json_object_iter entry;
   json_object_object_foreachC(config->values, entry) {
-    if (!json_object_object_get_ex(config->defaults, entry.key, NULL))
-      pp_nearest_offer(&nearest, entry.key);
+    if (json_object_object_get_ex(config->defaults, entry.key, NULL))
+      continue;
+    if (pp_names_match(entry.key, key) && entry.key[0] != '_') /* As in numKeyValueHeads. */
+      return (pp_nearest){.typed = key, .name = pp_label_printf("%s", entry.key)};
+    pp_nearest_offer(&nearest, entry.key);
   }
   return nearest;
 }
@@ -149,6 +152,14 @@ int pp_config_size_or(pp_config *config, const char *keys, int highest, int fall
   return note_number(config, keys, fallback);
 }
 
+static pp_label other_synonyms(const char *keys) {
+  pp_label text = {""}, key;
+  for (pp_next_synonym(&keys, &key); pp_next_synonym(&keys, &key);)
+    text = pp_label_printf("%s%s \"%s\"", text.text, text.text[0] ? " or" : ", and there is no",
+                           key.text);
+  return text;
+}
+
 int pp_config_size(pp_config *config, const char *keys, int highest) {
   int size = pp_config_size_or(config, keys, highest, 0);
   if (size)
@@ -161,7 +172,7 @@ int pp_config_size(pp_config *config, const char *keys, int highest) {
     pp_config_fail(config, "\"%s\" is missing; the nearest key there is \"%s\"", key.text,
                    nearest.name.text);
   else
-    pp_config_fail(config, "\"%s\" is missing", key.text);
+    pp_config_fail(config, "\"%s\" is missing%s", key.text, other_synonyms(keys).text);
   return 1;
 }
 
@@ -236,6 +247,18 @@ void pp_config_check_divides(pp_config *config, const char *part_keys, int part,
     pp_config_fail(config, "%s, which does not divide \"%s\", %d; the nearest that does is %d",
                    stated(config, part_keys, part).text, pp_config_key(config, whole_keys).text,
                    whole, nearest_divisor(part, whole));
+}
+
+void pp_config_check_synonyms(pp_config *config, const char *keys) {
+  pp_label first = pp_config_key(config, keys);
+  json_object *value = pp_json_get(config->values, first.text);
+  for (pp_label key; pp_json_is_number(value) && pp_next_synonym(&keys, &key);) {
+    json_object *other = pp_json_get(config->values, key.text);
+    if (pp_json_is_number(other) && json_object_get_double(other) != json_object_get_double(value))
+      pp_config_fail(config, "\"%s\" is %s, but \"%s\", which means the same, is %s; keep one",
+                     first.text, json_object_get_string(value), key.text,
+                     json_object_get_string(other));
+  }
 }
 
 void pp_config_check_within(pp_config *config, const char *part_keys, int part,

@@ -77,6 +77,8 @@ void pp_config_fail(pp_config *config, const char *format, ...) PP_PRINTF(2);
 /* Fails unless `part` divides `whole`, and names the nearest value that does. */
 void pp_config_check_divides(pp_config *config, const char *part_keys, int part,
                              const char *whole_keys, int whole);
+/* Fails if two of the synonyms are given different numbers. */
+void pp_config_check_synonyms(pp_config *config, const char *keys);
 /* Fails if `part` exceeds `whole`. */
 void pp_config_check_within(pp_config *config, const char *part_keys, int part,
                             const char *whole_keys, int whole);

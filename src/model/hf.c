@@ -65,6 +65,18 @@ static pp_status read_family(const json_object *root, const json_object *values,
   return pp_config_close(&config);
 }
 
+/* Real configs have a width and a vocabulary of their own beside the text model's, but not these.
+ */
+static void note_outer_sizes(const json_object *root, const json_object *nested,
+                             const char *nested_key, pp_model *model) {
+  const char *keys = "num_hidden_layers|num_attention_heads|num_key_value_heads|intermediate_size";
+  for (pp_label key; pp_next_synonym(&keys, &key);) {
+    json_object *outer = pp_json_get(root, key.text);
+    if (outer && !json_object_equal(outer, pp_json_get(nested, key.text)))
+      pp_model_add_note(model, "\"%s\" is read only inside \"%s\".", key.text, nested_key);
+  }
+}
+
 pp_status pp_hf_read(const json_object *root, pp_transformer *out_shape, pp_model *out_model,
                      pp_error *err) {
   pp_label nested_key;
@@ -83,6 +95,8 @@ pp_status pp_hf_read(const json_object *root, pp_transformer *out_shape, pp_mode
               nested_key.text);
   else
     PP_TRY(read_family(root, root, family, out_shape, out_model, err));
+  if (nested)
+    note_outer_sizes(root, nested, nested_key.text, out_model);
   out_model->maxtext_numerics = pp_numerics_of_config(nested ? nested : root, out_shape);
   bool is_stated_outside = pp_json_get(root, "quantization_config");
   out_model->quantization =

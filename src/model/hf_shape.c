@@ -115,6 +115,8 @@ void pp_hf_mark_sparse_layers(pp_config *config, pp_transformer *shape) {
 }
 
 void pp_hf_read_experts(pp_config *config, pp_expert_rule rule, pp_transformer *shape) {
+  pp_config_check_synonyms(config, EXPERTS_KEYS);
+  pp_config_check_synonyms(config, CHOSEN_KEYS);
   shape->experts = pp_config_size(config, EXPERTS_KEYS, PP_MAX_EXPERTS);
   shape->experts_per_token = pp_config_size(config, CHOSEN_KEYS, PP_MAX_EXPERTS);
   pp_config_check_within(config, CHOSEN_KEYS, shape->experts_per_token, EXPERTS_KEYS,
@@ -150,8 +152,10 @@ void pp_hf_read_shape(pp_config *config, const pp_family *family, pp_transformer
       family->layer_list_keys ? pp_config_value(config, family->layer_list_keys) : NULL;
   if (json_object_is_type(layers, json_type_array))
     pp_put_number(config->defaults, "num_hidden_layers", (double)json_object_array_length(layers));
-  shape->layers =
-      pp_config_size(config, synonyms(family->layers_key, "num_hidden_layers").text, PP_MAX_LAYERS);
+  pp_label layers_keys = synonyms(family->layers_key, "num_hidden_layers");
+  pp_config_check_synonyms(config, width_keys.text);
+  pp_config_check_synonyms(config, layers_keys.text);
+  shape->layers = pp_config_size(config, layers_keys.text, PP_MAX_LAYERS);
   read_heads(config, family, width_keys.text, shape);
   shape->mlp_width = family->mlp_ratio ? pp_config_size_or(config, mlp_keys.text, PP_MAX_WIDTH,
                                                            family->mlp_ratio * shape->width)

@@ -30,7 +30,8 @@ static const char *const same_words[] = {
 
 static const char sizes_of_parts[] =
     "kv_lora_rank|moe_intermediate_size|index_topk|hc_mult|num_kv_shared_layers|ssm_state_size|"
-    "linear_num_value_heads|attn_res_block_size|routed_expert_hidden_size|moe_latent_size";
+    "linear_num_value_heads|attn_res_block_size|routed_expert_hidden_size|moe_latent_size|"
+    "num_experts|num_local_experts|n_routed_experts";
 
 static uint64_t hash_of(const char *text) { /* FNV-1a */
   uint64_t hash = 0xcbf29ce484222325U;
@@ -88,7 +89,7 @@ void pp_check_unread_keys(pp_config *config, pp_model *model) {
           "\"%.80s\" is not a key of this kind of model, which would be built with \"%s\" "
           "of %s; if they mean the same, rename it",
           entry.key, key, json_object_get_string(taken));
-    else if (pp_json_get(config->values, "model_type") &&
+    else if (pp_json_get(config->values, "model_type") && json_object_get_double(entry.val) > 1 &&
              pp_name_is_among(entry.key, sizes_of_parts))
       pp_model_add_note(model, "\"%s\" is not read, as this model has no such part.", entry.key);
   }

@@ -3,6 +3,7 @@
 #define PP_SERVE_BUCKETS_H
 
 #include "base/error.h"
+#include "base/result.h"
 #include <stddef.h>
 
 enum { PP_MAX_BUCKETS = 64, PP_LONGEST_REQUEST = 1 << 24, PP_MAX_LENGTHS = 1 << 25 };
@@ -14,7 +15,8 @@ typedef struct {
 
 /* Reads one length a line, or a table's column named length, tokens or prompt_tokens, with
  * perhaps a count of each. The caller frees `tokens`, after a failure too. */
-pp_status pp_lengths_read(const char *path, pp_lengths *out_lengths, pp_error *err);
+pp_status pp_lengths_read(const char *path, pp_lengths *out_lengths, pp_result *warnings,
+                          pp_error *err);
 
 int pp_mean_length(const pp_lengths *lengths); /* Rounded up. */
 int pp_longest_length(const pp_lengths *lengths);

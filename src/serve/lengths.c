@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "serve/buckets.h"
+#include "serve/request_columns.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,18 +40,11 @@ static pp_status read_row(const pp_csv *table, const pp_csv_row *row, int length
 }
 
 static pp_status read_column(const pp_csv *table, const char *name, pp_lengths *lengths,
-                             pp_error *err) {
-  static const char *const weights[] = {"count", "frequency", "requests", "weight", NULL};
+                             pp_result *warnings, pp_error *err) {
   int length_column = pp_csv_column(table, name);
-  int count_column = pp_csv_column(table, weights[0]);
-  for (int column = 0; count_column < 0 && (size_t)column < table->header.cell_count; column++) {
-    const char *other = pp_csv_cell(table, &table->header, column);
-    bool may_count = *other && pp_csv_meant_column(table, other, weights).name;
-    may_count |= pp_name_position(other, weights) >= 0;
-    if (may_count)
-      return pp_invalid(err, "the column \"%.60s\" is not read; if it means \"count\", rename it",
-                        other);
-  }
+  int count_column = pp_csv_column(table, "count");
+  PP_TRY(pp_check_request_columns(table, (int[]){length_column, count_column}, 2,
+                                  (const char *const[]){"count", NULL}, warnings, err));
   for (const pp_csv_row *row = table->rows; row < table->rows + table->row_count; row++)
     PP_TRY_IN(read_row(table, row, length_column, count_column, lengths, err), err, "line %d",
               row->line);
@@ -69,8 +63,13 @@ static pp_status read_lines(char *text, pp_lengths *lengths, pp_error *err) {
     bool has_comma = *line != '"' && strchr(line, ',');
     line += *line == '"';
     line[strcspn(line, "\"")] = '\0';
-    if (*line && !pp_csv_is_comment(line) &&
-        (lengths->count > 0 || strchr("#-0123456789", *line))) {
+    bool is_data = lengths->count > 0 || strchr("#-0123456789", *line);
+    if (*line && !pp_csv_is_comment(line) && is_data) {
+      if (has_comma &&
+          pp_parse_quantity(line, PP_UNIT_NUMBER, 0, INFINITY, &(double){0}, NULL) != PP_OK)
+        return pp_invalid(
+            err, "line %d has several columns; name the one that holds the lengths \"length\"",
+            number);
       PP_TRY_IN(add_length(lengths, line, 1, err), err, "line %d", number);
       with_commas += has_comma;
     }
@@ -82,26 +81,27 @@ static pp_status read_lines(char *text, pp_lengths *lengths, pp_error *err) {
   return PP_OK;
 }
 
-static pp_status read_text(char *text, pp_lengths *lengths, pp_error *err) {
-  static const char *const columns[] = {"length", "tokens", "prompt_tokens"};
+static pp_status read_text(char *text, pp_lengths *lengths, pp_result *warnings, pp_error *err) {
+  static const char *const columns[] = {"length", "tokens", PP_PROMPT_COLUMNS};
   for (size_t i = 0; i < PP_COUNT(columns); i++) {
     if (!pp_csv_has_header(text, columns[i]))
       continue;
     pp_csv table;
     pp_status status = pp_csv_parse(text, columns[i], &table, err);
     if (status == PP_OK)
-      status = read_column(&table, columns[i], lengths, err);
+      status = read_column(&table, columns[i], lengths, warnings, err);
     pp_csv_free(&table);
     return status;
   }
   return read_lines(text, lengths, err);
 }
 
-pp_status pp_lengths_read(const char *path, pp_lengths *out_lengths, pp_error *err) {
+pp_status pp_lengths_read(const char *path, pp_lengths *out_lengths, pp_result *warnings,
+                          pp_error *err) {
   *out_lengths = (pp_lengths){0};
   char *text;
   PP_TRY(pp_file_read_text(path, PP_CSV_LIMIT_BYTES, &text, err));
-  pp_status status = read_text(text, out_lengths, err);
+  pp_status status = read_text(text, out_lengths, warnings, err);
   free(text);
   PP_TRY_IN(status, err, "%s", path);
   return out_lengths->count > 0

@@ -2,6 +2,7 @@
 #ifndef PP_SERVE_LOAD_H
 #define PP_SERVE_LOAD_H
 
+#include "base/result.h"
 #include "serve/buckets.h"
 #include "serve/engine.h"
 #include <stdint.h>
@@ -19,7 +20,7 @@ typedef struct {
 } pp_trace;
 
 /* The caller frees `requests`, after a failure too. */
-pp_status pp_trace_read(const char *path, pp_trace *out_trace, pp_error *err);
+pp_status pp_trace_read(const char *path, pp_trace *out_trace, pp_result *warnings, pp_error *err);
 
 /* Its mean requests a second; 0 if they all arrive at once. */
 static inline double pp_trace_rate(const pp_trace *trace) {

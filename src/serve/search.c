@@ -161,19 +161,28 @@ static pp_status bound(search *self, layout *each, pp_error *err) {
   return PP_OK;
 }
 
-static pp_status simulate_trial(search *self, bool is_rough, pp_service *out_service,
-                                pp_error *err) {
+/* A few requests end before a queue can build up, so a rate is judged in its steady state. */
+static pp_load trial_load(const search *self, bool is_rough) {
   pp_load load = self->load;
   load.is_rough = is_rough;
-  return pp_simulate_load(&self->prices, &load, out_service, err);
+  if (load.requests_per_second > 0)
+    load.count = 0;
+  return load;
+}
+
+static pp_status check_as_asked(search *self, bool *meets, pp_error *err) {
+  bool differs = self->load.count != trial_load(self, false).count;
+  return *meets && differs
+             ? pp_load_meets_targets(&self->prices, &self->load, self->targets, meets, err)
+             : PP_OK;
 }
 
 static pp_status try_slices(search *self, int slices, bool is_rough, bool *out_meets,
                             pp_error *err) {
-  pp_load load = self->load;
-  load.is_rough = is_rough;
+  pp_load load = trial_load(self, is_rough);
   self->trial.slice.slices = slices;
-  return pp_load_meets_targets(&self->prices, &load, self->targets, out_meets, err);
+  PP_TRY(pp_load_meets_targets(&self->prices, &load, self->targets, out_meets, err));
+  return is_rough ? PP_OK : check_as_asked(self, out_meets, err);
 }
 
 /* Gives the trial the fewest slices that meet the targets, if `most` are enough. Rough runs narrow
@@ -221,7 +230,8 @@ static pp_status find_split(search *self, int most, bool *out_meets, pp_error *e
   trial->prefill_slices = stated > 0 ? stated : trial->prefill_slices;
   for (bool is_rough = true; !*out_meets && trial->prefill_slices + trial->slice.slices <= most;) {
     pp_service service;
-    PP_TRY(simulate_trial(self, is_rough, &service, err));
+    pp_load load = trial_load(self, is_rough);
+    PP_TRY(pp_simulate_load(&self->prices, &load, &service, err));
     bool is_late = service.first_token.p99 > self->targets.first_token_seconds;
     bool is_slow = service.per_token.p99 > self->targets.per_token_seconds;
     if (is_late && stated > 0)
@@ -231,7 +241,7 @@ static pp_status find_split(search *self, int most, bool *out_meets, pp_error *e
     *out_meets = !is_late && !is_slow && !is_rough;
     is_rough &= is_late || is_slow;
   }
-  return PP_OK;
+  return check_as_asked(self, out_meets, err);
 }
 
 static bool is_better(const pp_assessment *a, const pp_assessment *b) {

@@ -3,13 +3,14 @@
 #include "base/csv.h"
 #include "base/file.h"
 #include "serve/load.h"
+#include "serve/request_columns.h"
 #include <stdlib.h>
 
 enum { PROMPT, OUTPUT, ARRIVAL, COUNT, COLUMNS, SPELLINGS = 7 };
 
 /* Each column's own name comes first; the others are those of common benchmarks and traces. */
 static const char *const spellings[COLUMNS][SPELLINGS] = {
-    [PROMPT] = {"prompt", "prompt_tokens", "prompt_len", "input_tokens", "input_length", "input"},
+    [PROMPT] = {PP_PROMPT_COLUMNS},
     [OUTPUT] = {"output", "output_tokens", "output_len", "output_length", "completion_tokens"},
     [ARRIVAL] = {"arrival_seconds"},
     [COUNT] = {"count"},
@@ -23,7 +24,8 @@ static int find_column(const pp_csv *table, int which) {
   return -1;
 }
 
-static pp_status find_columns(const pp_csv *table, int columns[COLUMNS], pp_error *err) {
+static pp_status find_columns(const pp_csv *table, int columns[COLUMNS], pp_result *warnings,
+                              pp_error *err) {
   const char *missing[COLUMNS + 1] = {0};
   int missing_count = 0;
   for (int which = 0; which < COLUMNS; which++) {
@@ -31,16 +33,7 @@ static pp_status find_columns(const pp_csv *table, int columns[COLUMNS], pp_erro
     if (columns[which] < 0)
       missing[missing_count++] = spellings[which][0];
   }
-  for (int column = 0; (size_t)column < table->header.cell_count; column++) {
-    const char *name = pp_csv_cell(table, &table->header, column);
-    bool is_read = !*name;
-    for (int which = 0; which < COLUMNS; which++)
-      is_read |= columns[which] == column;
-    const char *meant = is_read ? NULL : pp_csv_meant_column(table, name, missing).name;
-    if (meant)
-      return pp_invalid(err, "the column \"%.60s\" is not read; if it means \"%s\", rename it",
-                        name, meant);
-  }
+  PP_TRY(pp_check_request_columns(table, columns, COLUMNS, missing, warnings, err));
   return columns[OUTPUT] >= 0 ? PP_OK : pp_invalid(err, "there is no column \"output\"");
 }
 
@@ -64,9 +57,10 @@ static int total_tokens(const pp_served_request *request) {
   return request->prompt_tokens + request->output_tokens;
 }
 
-static pp_status read_rows(const pp_csv *table, pp_trace *trace, pp_error *err) {
+static pp_status read_rows(const pp_csv *table, pp_trace *trace, pp_result *warnings,
+                           pp_error *err) {
   int columns[COLUMNS];
-  PP_TRY(find_columns(table, columns, err));
+  PP_TRY(find_columns(table, columns, warnings, err));
   trace->has_arrivals = columns[ARRIVAL] >= 0;
   for (const pp_csv_row *row = table->rows; row < table->rows + table->row_count; row++) {
     double cells[COLUMNS] = {[COUNT] = 1};
@@ -93,25 +87,25 @@ static pp_status read_rows(const pp_csv *table, pp_trace *trace, pp_error *err) 
   return trace->count > 0 ? PP_OK : pp_invalid(err, "there is a header, but no request");
 }
 
-static pp_status read_text(char *text, pp_trace *trace, pp_error *err) {
+static pp_status read_text(char *text, pp_trace *trace, pp_result *warnings, pp_error *err) {
   for (const char *const *key = spellings[PROMPT]; *key; key++) {
     if (!pp_csv_has_header(text, *key))
       continue;
     pp_csv table;
     pp_status status = pp_csv_parse(text, *key, &table, err);
     if (status == PP_OK)
-      status = read_rows(&table, trace, err);
+      status = read_rows(&table, trace, warnings, err);
     pp_csv_free(&table);
     return status;
   }
   return pp_invalid(err, "no header row has the columns \"prompt\" and \"output\"");
 }
 
-pp_status pp_trace_read(const char *path, pp_trace *out_trace, pp_error *err) {
+pp_status pp_trace_read(const char *path, pp_trace *out_trace, pp_result *warnings, pp_error *err) {
   *out_trace = (pp_trace){0};
   char *text;
   PP_TRY(pp_file_read_text(path, PP_CSV_LIMIT_BYTES, &text, err));
-  pp_status status = read_text(text, out_trace, err);
+  pp_status status = read_text(text, out_trace, warnings, err);
   free(text);
   PP_TRY_IN(status, err, "%s", path);
   pp_served_request *requests = out_trace->requests;

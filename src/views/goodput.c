@@ -1,6 +1,7 @@
 #include "views/goodput.h"
 
 #include "base/format.h"
+#include "ocs/static_pod.h"
 #include "reliability/goodput.h"
 #include <math.h>
 
@@ -75,9 +76,11 @@ void pp_show_goodput(const pp_long_run *run, pp_result *result) {
     pp_page_fact(result, "with switches", "%s of the pod's %s chips can run such slices (exact)",
                  pp_format_percent(switched).text, pp_format_digits(chip->pod_chips).text);
     pp_page_fact(result, "without",
-                 "%s in fixed places (exact); %s ± %.1f if they may slide (sampled)",
+                 "%s in a pod that is cabled for such slices (exact); %s ± %.1f as boxes anywhere "
+                 "in one %s grid of cubes (sampled)",
                  pp_format_percent(fixed).text, pp_format_percent(sliding.mean).text,
-                 100 * sliding.standard_error);
+                 100 * sliding.standard_error,
+                 pp_format_shape(pp_static_grid(chip->most_cubes)).text);
   }
   pp_put_number(values, "goodput_sliding", sliding.mean);
   pp_put_number(values, "goodput_sliding_standard_error", sliding.standard_error);

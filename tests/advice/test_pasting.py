@@ -1,4 +1,4 @@
-"""Flags that podplan suggests do what it says, and flags that do nothing are pointed out."""
+"""Flags that podplan suggests do what it says."""
 
 import json
 import re
@@ -14,6 +14,7 @@ SHORT_OF_MEMORY = [
     "llama3.1-70b --slice v5p-32 --seq 32k --batch-tokens 2M --tp 2 --fsdp -1 --mu-dtype f32",
     "llama3.1-405b --slice v5p-256 --twisted --seq 8k --batch 512 --remat minimal",
     "qwen3-32b --slice v6e-8 --batch 32 --pp 2 --microbatches 4 --offload optimizer",
+    "llama3.1-70b --slice v5e-64 --seq 32k --per-device-batch 2 --task dpo",
 ]
 
 
@@ -42,6 +43,15 @@ class Remedies(unittest.TestCase):
     def test_added_to_estimate_they_give_the_promised_figures(self):
         for job in SHORT_OF_MEMORY:
             self.check("estimate", job)
+
+    def test_they_keep_a_batch_that_was_left_to_its_default(self):
+        job = shlex.split("gemma3-4b --slice v5e-16 --seq 3000 --lora 16 --tp 4")
+        best = answer("plan", *job)["plans"][0]
+        tips = [tip for tip in best["advice"] if "--grad-accum" in tip.get("flags", "")]
+        self.assertTrue(tips)
+        for tip in tips:
+            pasted = answer("estimate", *job, *shlex.split(tip["flags"]))
+            self.assertEqual(pasted["batch"], best["batch"], tip)
 
     def test_added_to_plan_too(self):
         self.check("plan", "llama3.1-70b --slice v5e-8 --batch-tokens 16k --tp 8 --offload none")

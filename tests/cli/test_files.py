@@ -63,6 +63,7 @@ class Tables(InFolder):
             (READERS[0], "zipff", 2),
             (READERS[1], "owner", 0),
             (READERS[1], "cuont", 2),
+            (READERS[2], "source", 0),
             (READERS[3], "remat_policy", 2),
             (READERS[3], "lr_schedule", 0),
         ):
@@ -72,6 +73,26 @@ class Tables(InFolder):
             self.assertEqual(done.returncode, status, column)
             self.assertIn(f'"{column}"', done.stderr)
             self.assertIn("not read", done.stderr)
+
+    def test_a_column_that_may_weigh_the_rows_is_refused(self):
+        serve = ["infer", "gpt2", "--slice", "v5e-1", "--rate", 1]
+        for column in ("0", "proportion", "n", "Frequency"):
+            for flag, header in (("--lengths", "length"), ("--requests", "prompt,output")):
+                row = "100" if flag == "--lengths" else "100,5"
+                done = run(*serve, flag, self.write("t.csv", f"{header},{column}\n{row},9\n"))
+                self.assertEqual(done.returncode, 2)
+                self.assertIn(f'"{column}" is not read; if it means "count"', done.stderr)
+
+    def test_ids_may_have_an_index_and_other_columns(self):
+        embed = [*READERS[0][1], self.write("tables.csv", TABLES), "--ids"]
+        ids = [i * i % 97 for i in range(2000)]
+        lines = "\n".join(map(str, ids))
+        plain = answer(*embed, f"user={self.write('a', lines)}")
+        numbered = "".join(f"{row},{each}\n" for row, each in enumerate(ids))
+        for header in ("", ",0\n", ",id\n"):
+            self.assertEqual(answer(*embed, f"user={self.write('b', header + numbered)}"), plain)
+        (warning,) = answer(*embed, self.write("c", f"user_id,item\n{numbered}"))["warnings"]
+        self.assertIn('"user_id"', warning)
 
     def test_utf16_without_its_mark_is_refused_with_the_cure(self):
         path = self.folder / "queue.csv"
@@ -115,6 +136,31 @@ class Outputs(InFolder):
             )
             self.assertEqual(done.returncode, 2)
             self.assertEqual([path.name for path in self.folder.iterdir()], ["runs.csv"])
+
+    def test_two_outputs_may_not_be_one_file(self):
+        estimate = ["estimate", "llama3.1-8b", "--slice", "v6e-16", "--batch", 32]
+        done = run(*estimate, "--html", "a.sh", "--export", "./a.sh", cwd=self.folder)
+        self.assertEqual((done.returncode, os.listdir(self.folder)), (2, []))
+
+    def test_fit_taken_for_a_switch_replaces_no_table(self):
+        first, second = (self.write(name, READERS[3][0]) for name in ("a.csv", "b.csv"))
+        self.assertEqual(run("validate", "--fit", first, second).returncode, 2)
+        self.assertEqual(first.read_text(), READERS[3][0])
+
+    def test_a_calibration_that_is_updated_keeps_its_earlier_runs(self):
+        fit, header = self.folder / "fit.json", "id,model,slice,seq,batch,step_seconds\n"
+        first, second, third = (f"{name},llama3.1-8b,v6e-16,8192,32,3\n" for name in "abc")
+        answer("validate", self.write("week.csv", header + first), "--fit", fit)
+        for rows in (second, second + third):
+            week = self.write("week.csv", header + rows)
+            answer("validate", week, "--calibration", fit, "--fit", fit)
+        self.assertCountEqual([each["id"] for each in answer("validate", fit)["runs"]], "abc")
+
+    def test_milliseconds_are_not_fitted_as_seconds(self):
+        runs = self.write("runs.csv", RUNS.split()[0] + "\nllama3.1-8b,v6e-16,2048,32,715")
+        done = run("validate", runs, "--fit", self.folder / "fit.json")
+        self.assertEqual((done.returncode, os.listdir(self.folder)), (2, ["runs.csv"]))
+        self.assertIn("milliseconds", done.stderr)
 
     def test_an_interrupt_while_writing_leaves_no_temporary_file(self):
         line = [PROGRAM, "allreduce", "--mesh", "16x16", "--bytes", "1GB", "--export", "s.json"]

@@ -96,6 +96,10 @@ static void another_familys_name_for_a_size_is_not_dropped(void **state) {
       {"{'attention_head_size': 16}", "\"head_dim\" of 8"},
       {"{'kv_channels': 16}", "\"head_dim\" of 8"},
       {"{'tie_embeddings': true}", "\"tie_word_embeddings\" of false"},
+      {"{'numKeyValueHeads': 2}", "is \"numKeyValueHeads\" a misspelling"},
+      {"{'model_type': 'mixtral', 'num_experts': 4, 'num_local_experts': 8}",
+       "which means the same"},
+      {"{'model_type': 'gpt2', 'n_embd': 32}", "\"n_embd\" is 32, but \"hidden_size\""},
       {"{'model_type': 'mistral', 'window_size': 64}", "\"sliding_window\" of 4096"},
   };
   for (size_t i = 0; i < PP_COUNT(CASES); i++)
@@ -106,6 +110,8 @@ static void another_familys_name_for_a_size_is_not_dropped(void **state) {
                     load(changed("{'num_kv_heads': 2, 'num_key_value_heads': 8}", "").text));
   assert_contains(load(changed("{'kv_lora_rank': 16}", "").text).note.text,
                   "\"kv_lora_rank\" is not read");
+  assert_contains(load(changed("{'num_local_experts': 8}", "").text).note.text,
+                  "\"num_local_experts\" is not read");
 }
 
 static void a_tower_that_cannot_be_read_leaves_the_text_model(void **state) {

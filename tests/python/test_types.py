@@ -99,7 +99,7 @@ class Types(unittest.TestCase):
         """Or mypy would refuse it. What `explain` finds may have any key."""
         typed = {each.target.id for node in stub("results.pyi").values() for each in node.body}
         views = "".join(path.read_text() for path in ROOT.glob("src/views/*.c"))
-        written = re.findall(r'pp_put_\w+\([^,;"]*,\s*"(\w+)"', views)
+        written = re.findall(r'pp_put_\w+\((?![^,]*chart_list)[^,;"]*,\s*"(\w+)"', views)
         self.assertIn("step_seconds", written)
         advice = f"{STALE}, with an example or one of its RARE_QUESTIONS that shows these"
         self.assertEqual(set(written) - typed - UNTYPED_KEYS, set(), advice)

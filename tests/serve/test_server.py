@@ -189,6 +189,12 @@ class Trace(Case):
 
 
 class Search(Case):
+    def test_a_short_table_at_a_rate_gets_what_that_rate_needs_for_long(self):
+        targets = ["--max-ttft", "1s", "--max-tpot", "30ms", "--chip", "v6e"]
+        table = self.file("prompt,output\n" + "2000,300\n" * 100)
+        short = answer(*SEARCH[:4], "--requests", table, *targets)
+        self.assertEqual(short["dollars_per_hour"], answer(*SEARCH, *targets)["dollars_per_hour"])
+
     def test_a_list_of_chips_gives_the_cheapest_of_each_alone(self):
         search = ["infer", "qwen3-8b", "--rate", 3, "--max-tpot", "30ms", "--chip"]
         both, *alone = (answer(*search, chips) for chips in ("v5e,h100", "v5e", "h100"))
