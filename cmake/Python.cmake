@@ -28,6 +28,8 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
     install(FILES /usr/share/doc/${package}/copyright RENAME ${package}.copyright OPTIONAL ${native})
   endforeach()
 else()
+  # Homebrew's libraries are named by their whole paths, but conda's need an rpath.
+  set_target_properties(podplan_python podplan_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH "${APPLE}")
   install(TARGETS ${modules} LIBRARY ${native})
 endif()
 install(TARGETS podplan_cli RUNTIME ${native})
