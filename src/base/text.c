@@ -1,7 +1,7 @@
 #include "base/text.h"
 
 #include "base/buffer.h"
-#include <locale.h>
+#include "base/locale.h"
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>

@@ -35,7 +35,7 @@ const pp_chart pp_plan_charts[] = {
      .y = {"step_seconds", "time of a step", pp_format_seconds, false, "a step"},
      .series_key = "settings.topology", .name_key = "settings.remat", .name_title = "remat",
      .at_x = {"plans.0.hbm_capacity_bytes_per_device", "capacity"},
-     .chosen = {{"this plan", "plans.0"}}},
+     .chosen = {{.title = "this plan", "plans.0"}}},
     MEMORY_OVER_STEP("plans.0."),
     MEMORY_OVER_STEP("leanest."),
     PLAN_ROOFLINE,
@@ -43,7 +43,7 @@ const pp_chart pp_plan_charts[] = {
 
 #define BY_SLICE                                                                                   \
   .series_key = "settings.chip", .name_key = "settings.slice", .name_title = "slices of",          \
-  .chosen = {{"this slice", "plans.0"}}
+  .chosen = {{.title = "this slice", "plans.0"}}
 
 const pp_chart pp_cheapest_slice_charts[] = {
     {"Predicted cost against time, for each slice", "plans",
@@ -63,7 +63,8 @@ const pp_chart pp_smallest_slice_charts[] = {
 
 #define BY_BATCH(path)                                                                             \
   .name_key = "batch", .name_title = "batch", .joined = true,                                      \
-  .chosen = {{"this batch", path}, {"the largest batch", .same = {{"batch", "max_batch"}}}}
+  .chosen = {{.title = "this batch", path},                                                        \
+             {"the largest batch", .same = {{"batch", "max_batch"}}}}
 #define DECODE_AXIS                                                                                \
   { "decode_seconds_per_token", "time a token", pp_format_seconds, false, "a token" }
 
@@ -71,7 +72,7 @@ const pp_chart pp_smallest_slice_charts[] = {
   .x = {"output_tokens_per_second", "output tokens a second", pp_format_digits, false,             \
         "tokens a second"},                                                                        \
   .name_key = "requests_per_second", .name_title = "requests a second:", .joined = true,           \
-  .chosen = {{"this load", ""}}
+  .chosen = {{.title = "this load", ""}}
 #define TPOT_AXIS                                                                                  \
   { "tpot_p99_seconds", "time a token, 99th percentile", pp_format_seconds, false, "a token" }
 #define TOKEN_COST_AXIS(logarithmic)                                                               \
@@ -88,7 +89,7 @@ const pp_chart pp_infer_charts[] = {
     {"Predicted cost, against throughput", "curve", UNDER_LOAD, .y = TOKEN_COST_AXIS(true)},
     {"Predicted latency against cost, for each deployment", "deployments",
      .x = TOKEN_COST_AXIS(false), .y = TPOT_AXIS, .series_key = "settings.chip",
-     .name_key = "hardware", .name_title = "on", .chosen = {{"the cheapest"}}},
+     .name_key = "hardware", .name_title = "on", .chosen = {{.title = "the cheapest"}}},
     {"Predicted latency against throughput", "curve", .with = "max_batch",
      .x = {"tokens_per_second_per_chip", "tokens a second a chip", pp_format_digits, false,
            "tokens a second a chip"},
@@ -102,7 +103,7 @@ const pp_chart pp_infer_charts[] = {
 #define LONGEST_OPERATIONS                                                                         \
   "facts.top_ops", ROOFLINE_AXES, .series_key = "category", .name_key = "name",                    \
                                   .name_title = "operation", .roof = "facts",                      \
-                                  .chosen = {{"the longest of these"}}
+                                  .chosen = {{.title = "the longest of these"}}
 
 /* Only a profile has figures for each device. */
 const pp_chart pp_explain_charts[] = {{"The longest operations on the roofline, as measured",
@@ -136,7 +137,7 @@ const pp_chart pp_embed_charts[] = {
     {"Predicted step, as the batch grows", "by_batch", .x = BATCH_AXIS,
      .y = {"step_seconds", "time of a step", pp_format_seconds, true, "a step"},
      .series_key = "placement", .name_key = "placement", .name_title = "tables on", .joined = true,
-     .chosen = {{"this job", ""}}},
+     .chosen = {{.title = "this job", ""}}},
     {0}};
 
 #define AGAINST_MEASURED(error_key)                                                                \
@@ -168,7 +169,7 @@ static pp_label name_availability(double share) {
   "curves", .x = {"chips", "chips in a job", pp_format_digits, true, "chips"},                     \
             .y = {(key), "goodput", pp_format_percent, false, "goodput"},                          \
             .series_key = "host_availability", .series_format = name_availability, .joined = true, \
-            .chosen = {{"this job", ""}}
+            .chosen = {{.title = "this job", ""}}
 
 const pp_chart pp_goodput_charts[] = {
     {"Predicted goodput, with optical switches", GOODPUT_CURVES("goodput_with_ocs")},

@@ -66,3 +66,7 @@ class Layers(unittest.TestCase):
                 self.assertNotIn("pp_request", text, name)
             elif name != "commands/request.c":
                 self.assertNotRegex(text, r"pp_request_create|pp_request_set|pp_run\(", name)
+
+    def test_locales_come_through_the_header_that_knows_macos(self):
+        direct = [name_of(path) for path in FILES if "<locale.h>" in path.read_text()]
+        self.assertEqual(direct, ["base/locale.h"])
