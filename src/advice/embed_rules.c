@@ -115,7 +115,12 @@ static pp_status advise_larger_slice(const review *r, pp_engine_kind kind) {
     tries++;
     if (!estimate.fits)
       continue;
-    pp_label name = pp_slice_name(chip, *size), flags = pp_label_printf("--slice %s", name.text);
+    pp_label name = pp_slice_name(chip, *size),
+             flags = pp_label_printf("--slice %s%s", name.text,
+                                     r->job->sharding == PP_ANY_SHARDING ||
+                                             r->job->sharding == PP_BY_ROW
+                                         ? ""
+                                         : " --sharding row");
     pp_advise(r->advice,
               (pp_advice){.rule = "more-chips",
                           .gain_seconds = PP_GAIN_UNKNOWN,

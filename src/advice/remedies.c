@@ -94,7 +94,8 @@ static bool pull(lever which, pp_job *job, pp_choices *choices) {
     job->batch /= 2;
     return job->batch > 0 && job->batch % pp_sequences_per_example(job) == 0;
   case SHORTER_SEQ:
-    job->seq /= 2, job->mean_tokens = 0;
+    job->seq /= 2;
+    job->mean_tokens = fmin(job->mean_tokens, job->seq);
     return job->seq >= SHORTEST_SEQ && job->seq >= job->images * job->model->tokens_of_an_image &&
            !pp_model_reads_images(job->model) && job->task != PP_GRPO;
   default:

@@ -42,8 +42,10 @@ static pp_status offer(const review *self, const pp_serving_spec *spec, int tp, 
   PP_TRY(pp_simulate_load(&prices, &self->load, &service, err));
   bool is_slower = self->load.clients > 0 &&
                    service.requests_per_second < self->base->service.requests_per_second;
-  if (is_slower ||
-      (pp_meets_targets(self->base, self->targets) && pp_target_ratio(&service, self->targets) > 1))
+  double worst_ratio = self->base->sustains_rate
+                           ? fmax(1, pp_target_ratio(&self->base->service, self->targets))
+                           : INFINITY;
+  if (is_slower || pp_target_ratio(&service, self->targets) > worst_ratio)
     return PP_OK;
   advice.gain_seconds = 1 / before - 1 / rate;
   advice.flags = advice.fix;

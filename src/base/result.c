@@ -158,6 +158,7 @@ size_t pp_page_run_length(const pp_item *items, size_t count, pp_item_kind kind)
 }
 
 void pp_result_warn(pp_result *result, const char *format, ...) {
+  enum { MOST_WARNINGS = 1000 };
   if (!result)
     return;
   pp_buffer text = {0};
@@ -166,8 +167,14 @@ void pp_result_warn(pp_result *result, const char *format, ...) {
   pp_buffer_vprintf(&text, format, arguments);
   va_end(arguments);
   json_object *warnings = pp_json_get(result->values, "warnings");
-  pp_put_string(warnings ? warnings : pp_put_list(result->values, "warnings"), NULL,
-                pp_buffer_text(&text));
+  size_t count = warnings ? json_object_array_length(warnings) : 0;
+  bool is_new = count < MOST_WARNINGS;
+  for (size_t i = 0; i < count && is_new; i++)
+    is_new = strcmp(json_object_get_string(json_object_array_get_idx(warnings, i)),
+                    pp_buffer_text(&text)) != 0;
+  if (is_new)
+    pp_put_string(warnings ? warnings : pp_put_list(result->values, "warnings"), NULL,
+                  pp_buffer_text(&text));
   result->out_of_memory |= text.failed;
   pp_buffer_free(&text);
 }

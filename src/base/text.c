@@ -121,9 +121,27 @@ static size_t common_start(const char *a, const char *b) {
   return length;
 }
 
+static pp_label without_dashes(const char *text) {
+  pp_label kept = {""};
+  for (size_t length = 0; *text && length + 1 < sizeof kept.text; text++) {
+    if (*text != '-')
+      kept.text[length++] = *text;
+  }
+  return kept;
+}
+
+/* A dash counts for nothing, and whole words at the end for one slip: mixtral-8x7b, batch-size. */
+static size_t slips_between(const char *a, const char *b) {
+  size_t same = common_start(a, b);
+  if (same >= 3 && ((a[same] == '-' && !b[same]) || (b[same] == '-' && !a[same])))
+    return 1;
+  size_t slips = edit_distance(without_dashes(a).text, without_dashes(b).text);
+  return slips == 0 && (a[same] || b[same]) ? 1 : slips;
+}
+
 /* Of two as near, the one that starts more like what was typed wins: v6e-8 for v6-8, not v2-8. */
 void pp_nearest_offer(pp_nearest *nearest, const char *candidate) {
-  size_t distance = edit_distance(nearest->typed, candidate);
+  size_t distance = slips_between(nearest->typed, candidate);
   if (!nearest->name.text[0] || distance < nearest->distance ||
       (distance == nearest->distance && common_start(nearest->typed, candidate) >
                                             common_start(nearest->typed, nearest->name.text))) {
@@ -150,8 +168,9 @@ bool pp_is_typo_of(const char *typed, const char *name) {
 
 pp_label pp_nearest_hint(const pp_nearest *nearest, const char *prefix) {
   size_t typed = strlen(nearest->typed);
-  bool is_start = typed >= 3 && common_start(nearest->typed, nearest->name.text) == typed;
-  bool is_slip = pp_nearest_is_close(nearest) && nearest->distance < typed;
+  bool is_start = typed + (nearest->distance == 1) >= 3 &&
+                  common_start(nearest->typed, nearest->name.text) == typed;
+  bool is_slip = pp_nearest_is_close(nearest) && 2 * nearest->distance < typed;
   if (!is_start && !is_slip && !swaps_two_letters(nearest->typed, nearest->name.text))
     return (pp_label){""};
   return pp_label_printf("; the nearest is %s%.80s", prefix, nearest->name.text);

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/csv.h"
+#include "base/csv_summaries.h"
 #include "base/embedded.h"
 #include "base/file.h"
 #include "model/yaml_json.h"
@@ -74,8 +75,18 @@ static pp_status add_tables(const char *const *texts, const pp_csv *csv, pp_reco
 static const char *const field_keys[] = {"name", "rows",  "width", "ids_per_example",
                                          "zipf", "count", NULL};
 
+/* For a last row whose label is missing, or in a language that is not known. */
+static bool is_sum_of_others(const pp_csv *csv, const pp_csv_row *row, const int *columns) {
+  return csv->row_count > 2 && row == csv->rows + csv->row_count - 1 &&
+         *pp_csv_cell(csv, row - 1, columns[NAME]) &&
+         pp_csv_sums_column(csv, csv->rows, row, row, columns[ROWS]) &&
+         pp_csv_sums_column(csv, csv->rows, row, row, columns[IDS]);
+}
+
 static pp_status read_csv(const pp_csv *csv, const char *path, pp_recommender *model,
                           pp_result *result, pp_error *err) {
+  PP_TRY_IN(pp_csv_check_columns(csv, field_keys, result, err), err, "%s:%d", path,
+            csv->header.line);
   int columns[FIELD_COUNT];
   for (int field = 0; field < FIELD_COUNT; field++) {
     columns[field] = pp_csv_column(csv, fields[field].key);
@@ -83,14 +94,17 @@ static pp_status read_csv(const pp_csv *csv, const char *path, pp_recommender *m
       return pp_invalid(err, "%s:%d: the header has no \"%s\" column", path, csv->header.line,
                         fields[field].key);
   }
-  PP_TRY_IN(pp_csv_check_columns(csv, field_keys, result, err), err, "%s:%d", path,
-            csv->header.line);
   for (const pp_csv_row *row = csv->rows; row < csv->rows + csv->row_count; row++) {
     const char *texts[FIELD_COUNT];
     for (int field = 0; field < FIELD_COUNT; field++)
       texts[field] = pp_csv_cell(csv, row, columns[field]);
-    bool is_markdown_rule = csv->separator == '|' && strstr(texts[ROWS], "--");
-    if (!is_markdown_rule)
+    bool is_sum = is_sum_of_others(csv, row, columns);
+    if (is_sum && *texts[NAME])
+      pp_result_warn(result,
+                     "line %d, \"%.40s\", holds the sums of the rows above; if it is no table, "
+                     "name it \"total\"",
+                     row->line, texts[NAME]);
+    if (!is_sum || *texts[NAME])
       PP_TRY_IN(add_tables(texts, csv, model, err), err, "%s:%d", path, row->line);
   }
   return PP_OK;
@@ -121,12 +135,17 @@ static pp_status read_document(json_object *root, const char *path, pp_recommend
     PP_TRY_IN(pp_json_check_format(root, "podplan-tables", 1, err), err, "%s", path);
   if (!json_object_is_type(list, json_type_array))
     return pp_invalid(err, "%s: expected a list of tables, alone or under \"tables\"", path);
+  static const char *const keys[] = {"tables", "dense", "format", "version", "source", NULL};
+  json_object_iter each;
+  json_object_object_foreachC(root, each) {
+    PP_TRY_IN(pp_check_field_name(NULL, each.key, keys, result, err), err, "%s", path);
+  }
   if (dense)
     PP_TRY_IN(pp_parse_dense_layers(json_object_get_string(dense), &model->dense, err), err,
               "%s: \"dense\"", path);
   for (size_t i = 0; i < json_object_array_length(list); i++)
-    PP_TRY_IN(read_entry(json_object_array_get_idx(list, i), model, i == 0 ? result : NULL, err),
-              err, "%s: table %zu", path, i + 1);
+    PP_TRY_IN(read_entry(json_object_array_get_idx(list, i), model, result, err), err,
+              "%s: table %zu", path, i + 1);
   return PP_OK;
 }
 

@@ -208,6 +208,7 @@ pp_status pp_run_table_open(pp_run_table *table, const char *path, const pp_csv 
     return pp_out_of_memory(err);
   PP_TRY_IN(pp_run_check_columns(csv, columns, &file->unread_columns, err), err, "%s:%d", path,
             csv->header.line);
+  pp_csv_warn_of_doubt(csv, table->warnings);
   if (file->unread_columns.length > 0)
     pp_result_warn(table->warnings, "%s has columns that are not read: %s", path,
                    file->unread_columns.data);

@@ -77,6 +77,8 @@ static pp_status unknown(const pp_catalogue *catalogue, const char *text, pp_err
       pp_nearest_offer(&nearest, chip_name(chip, name));
     pp_buffer_join(&chips, ", ", "%s", chip->name);
   }
+  for (size_t i = 0; i < PP_COUNT(notebook_services); i++)
+    pp_nearest_offer(&nearest, notebook_services[i].name);
   pp_label hint = pp_nearest_hint(&nearest, "");
   pp_status status = pp_invalid(
       err, "'%.80s' is not a known %s%s%s (see `podplan chips`)", text, *size ? "slice" : "chip",
@@ -138,8 +140,9 @@ pp_status pp_slice_name_parse(const pp_catalogue *catalogue, const char *text,
     }
   }
   parts.chip = match_chip(catalogue, name, &rest);
+  bool runs_on = *rest == '0'; /* As h1000 does. */
   rest += strspn(rest, SEPARATORS);
-  if (!parts.chip || (*rest && !strchr(DIGITS, *rest)))
+  if (!parts.chip || runs_on || (*rest && !strchr(DIGITS, *rest)))
     return unknown(catalogue, text, err);
   if (*rest)
     PP_TRY(read_size(rest, &parts, err));

@@ -209,7 +209,12 @@ static pp_status read_from_hub(const search *self, int retries, pp_error *err) {
   if (status == PP_OK) {
     const char *text = pp_buffer_text(&response.body);
     text += pp_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
-    status = read_config(self, text, "the hub's response", err);
+    status =
+        pp_starts_with(text, "<")
+            ? pp_fail(
+                  err, PP_ERR_IO,
+                  "the hub sent a web page, not a config; is a proxy or a login page in the way?")
+            : read_config(self, text, "the hub's response", err);
   }
   if (status == PP_OK)
     pp_cache_keep(own_cache_path(self->name), &response.body);

@@ -105,6 +105,9 @@ static pp_status set_folder(const char *path, bool is_file, pp_hub_name *name, p
   size_t length = strlen(path);
   while (is_file && length > 0 && path[length - 1] != '/')
     length--;
+  const char *file = path + length;
+  if (pp_starts_with(file, "config") && strstr(file, ".json") && strcmp(file, "config.json") != 0)
+    return pp_invalid(err, "only config.json is fetched; download %.80s, and give that file", file);
   bool lacks_slash = length > 0 && path[length - 1] != '/';
   snprintf(name->folder, sizeof name->folder, "%.*s%s", (int)length, path, lacks_slash ? "/" : "");
   if (length + 1 >= sizeof name->folder || !is_safe_path(name->folder))

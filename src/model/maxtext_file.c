@@ -149,10 +149,32 @@ static void add_notes(const json_object *own, const json_object *merged, pp_mode
   pp_buffer_free(&unread);
 }
 
+/* Where a size is inherited, a slip in its key would leave the inherited one standing. */
+static pp_status check_spelling(const json_object *own, const json_object *merged, pp_error *err) {
+  bool is_scaled = json_object_get_int(pp_json_get(merged, "global_parameter_scale")) > 1;
+  pp_label key;
+  for (const char *rest = CORE_KEYS; pp_next_synonym(&rest, &key);) {
+    json_object *taken = pp_json_get(merged, key.text);
+    if (pp_json_get(own, key.text) || !pp_json_is_number(taken))
+      continue;
+    json_object_iter entry;
+    json_object_object_foreachC(own, entry) {
+      bool lacks_base =
+          !is_scaled && strcmp(pp_label_printf("base_%s", entry.key).text, key.text) == 0;
+      if ((lacks_base || pp_is_typo_of(entry.key, key.text)) && pp_json_is_number(entry.val) &&
+          json_object_get_double(entry.val) != json_object_get_double(taken))
+        return pp_invalid(err, "\"%.80s\" is not read; if it means \"%s\", rename it", entry.key,
+                          key.text);
+    }
+  }
+  return PP_OK;
+}
+
 static pp_status read_merged(json_object *merged, const json_object *own, const char *path,
                              pp_transformer *shape, pp_model *model, pp_error *err) {
   PP_TRY(merge_with_bases(merged, own, path, 0, err));
   PP_TRY(merge_named_model(merged, own, model, err));
+  PP_TRY(check_spelling(own, merged, err));
   PP_TRY(pp_maxtext_read_shape(merged, shape, model, err));
   model->quantization = pp_maxtext_quantization(merged, &model->graph);
   if (!model->name.text[0]) /* Else the named model's settings win. */

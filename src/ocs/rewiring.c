@@ -122,7 +122,7 @@ pp_status pp_write_routes(const char *path, const pp_wired_slice *wired,
   }
   pp_buffer_printf(&text, "\"]}\n");
   pp_status status =
-      text.failed ? pp_out_of_memory(err) : pp_file_write(path, text.data, text.length, err);
+      text.failed ? pp_out_of_memory(err) : pp_file_write_output(path, text.data, text.length, err);
   pp_buffer_free(&text);
   return status;
 }

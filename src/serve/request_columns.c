@@ -17,6 +17,7 @@ static const char *meant_by(const pp_csv *table, const char *name, const char *c
 
 pp_status pp_check_request_columns(const pp_csv *table, const int *read, size_t read_count,
                                    const char *const *missing, pp_result *warnings, pp_error *err) {
+  pp_csv_warn_of_doubt(table, warnings);
   pp_buffer unread = {0};
   pp_status status = PP_OK;
   for (int column = 0; (size_t)column < table->header.cell_count && status == PP_OK; column++) {

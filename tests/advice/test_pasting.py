@@ -53,6 +53,19 @@ class Remedies(unittest.TestCase):
             pasted = answer("estimate", *job, *shlex.split(tip["flags"]))
             self.assertEqual(pasted["batch"], best["batch"], tip)
 
+    def test_that_of_embed_fits_whatever_sharding_was_given(self):
+        job = shlex.split("embed dlrm-mlperf --slice v5p-32 --batch 4k --sharding replicated")
+        (tip,) = (tip for tip in answer(*job)["advice"] if tip["rule"] == "more-chips")
+        self.assertTrue(answer(*job, *shlex.split(tip["flags"]))["fits"])
+
+    def test_a_server_that_misses_its_target_is_not_led_further_from_it(self):
+        job = shlex.split("infer mixtral-8x7b --slice v5e-16 --prompt 100 --output 500 --rate 10")
+        before = answer(*job, "--max-tpot", "15ms")
+        self.assertTrue(before["advice"])
+        for tip in before["advice"]:
+            after = answer(*job, *shlex.split(tip["flags"]))
+            self.assertLess(after["tpot_p99_seconds"], before["tpot_p99_seconds"], tip)
+
     def test_added_to_plan_too(self):
         self.check("plan", "llama3.1-70b --slice v5e-8 --batch-tokens 16k --tp 8 --offload none")
         self.check("plan", "llama3.1-70b --slice v6e-4 --per-device-batch 1 --remat minimal")
@@ -86,6 +99,13 @@ class Suggestions(unittest.TestCase):
             (f"{job} --bach 1", "--batch", ""),
             ("models claude", None, "podplan models"),
             ("models lama3.1-8b", "llama3.1-8b", ""),
+            ("models mixtral", "mixtral-8x22b", ""),
+            ("models gemma-3-27", "gemma3-27b", ""),
+            (f"{job} --batch-size 1", "--batch", ""),
+            (f"{job} --optimizer lion", None, "muon"),
+            ("estimate llama3.1-8b --slice kagle", "kaggle", ""),
+            ("estimate llama3.1-8b --chip l4 --chips 8", None, "h100"),
+            ("estimate llama3.1-8b --chip h1000 --chips 8", "h100", ""),
             ("frobnicate", None, "--help"),
         ):
             done = run(*line.split())

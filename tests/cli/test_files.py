@@ -94,6 +94,41 @@ class Tables(InFolder):
         (warning,) = answer(*embed, self.write("c", f"user_id,item\n{numbered}"))["warnings"]
         self.assertIn('"user_id"', warning)
 
+    def test_summaries_are_not_tables(self):
+        def result(text):
+            return answer(*READERS[0][1], self.write("tables.csv", text))
+
+        clean = result(TABLES)
+        for footer in ("Summe,60M,128,31", ",60M,128,31", "Total,60M,,\nAverage,30M,64,15.5"):
+            self.assertEqual(result(TABLES + footer), clean, footer)
+        self.assertEqual(result(TABLES.replace("item", "Total,40M,64,1\nitem")), clean)
+        for doubtful in ("total,7M,16,1", "#hashtags,7M,16,1", "Yhteensä,60M,128,31"):
+            (warning,) = result(TABLES + doubtful)["warnings"]
+            self.assertIn(f'line 4, "{doubtful.split(",")[0]}"', warning)
+        named_so = result(TABLES.replace("user", "all").replace("item", "sum"))
+        self.assertEqual(named_so["step_seconds"], clean["step_seconds"])
+
+    def test_a_markdown_table_is_read(self):
+        for clean, command in READERS:
+            header, *rows = (f"| {line.replace(',', ' | ')} |" for line in clean.splitlines())
+            rule = "|---" * clean.split()[0].count(",") + "|--:|"
+            expected = answer(*command, self.write("t.csv", "\n" + clean))
+            self.assertEqual(
+                answer(*command, self.write("t.csv", "\n".join([header, rule, *rows]))), expected
+            )
+
+    def test_a_misspelt_key_is_named(self):
+        inherited = "model_name: llama3.1-8b\noverride_model_config: true\n"
+        tables = "tables:\n- {name: u, rows: 40M, width: 64, ids_per_example: 10}\n"
+        for command, text, key in (
+            (["models"], inherited, "base_num_decoder_layer"),
+            (["models"], inherited, "emb_dim"),
+            (READERS[0][1], tables, "dnese"),
+            (READERS[0][1], tables, "optimizer"),
+        ):
+            done = run(*command, self.write("a.yml", f"{text}{key}: 4\n"))
+            self.assertIn(f'"{key}" is not read', done.stderr)
+
     def test_utf16_without_its_mark_is_refused_with_the_cure(self):
         path = self.folder / "queue.csv"
         path.write_bytes(QUEUE.encode("utf-16-le"))
@@ -112,6 +147,10 @@ class Outputs(InFolder):
         config = self.write("models/mine.json", json.dumps(CONFIG))
         self.write("runs.csv", RUNS)
         self.assert_refused(config, "validate", "runs.csv", "--fit", "./models/../models/mine.json")
+
+        checkpoint = self.write("mine/config.json", json.dumps(CONFIG))
+        rewire = ["ocs", "--torus", "4x4x16", "--optimize", "all-to-all", "--model", "mine"]
+        self.assert_refused(checkpoint, *rewire, "--batch", 256, "--routes", "mine/config.json")
 
         faults = self.write("faults.txt", "1,1\n")
         os.link(faults, self.folder / "linked.json")

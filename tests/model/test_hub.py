@@ -253,7 +253,7 @@ class HubTest(unittest.TestCase):
             ((429, {"RateLimit": '"resolvers";r=0;t=55'}, ""), "try again in 55 s"),
             ((200, {}, '{"error": "Slow down"}'), "an error, not a config: Slow down"),
             ((200, {}, '{"detail": "Sign in"}'), "acme/tiny"),
-            ((200, {}, "<html>Sign in</html>"), "the hub's response"),
+            ((200, {}, "<html>Sign in</html>"), "sent a web page"),
             ((200, {"Content-Length": 9999} | AT_ONCE, CONFIG), "cannot be fetched"),
             ((200, {}, " " * (17 << 20)), "over the limit of 16 MiB"),
             ((302, {"Location": "/again"}, ""), "redirects"),
