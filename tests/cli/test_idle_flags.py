@@ -79,7 +79,8 @@ class EveryFlag(unittest.TestCase):
             return " ".join(f for f in tried if all(outcome(words + w) == before for w in ways[f]))
 
         with ThreadPoolExecutor(2) as pool:
-            self.assertEqual(dict(zip(QUESTIONS, pool.map(silent_flags, QUESTIONS))), QUESTIONS)
+            silent = dict(zip(QUESTIONS, pool.map(silent_flags, QUESTIONS), strict=True))
+        self.assertEqual(silent, QUESTIONS)
 
 
 class IdleFlags(unittest.TestCase):
