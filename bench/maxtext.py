@@ -1,6 +1,6 @@
 """Seeded plans in real MaxText, and seeded meshes in JAX: how many are not what podplan says.
 
-Usage: python3 bench/maxtext.py [--plans 500] [--first 0] [--workers N] [--traces FILE]
+Usage: python3 bench/maxtext.py [--plans 500] [--first 0] [--kind dpo] [--workers N] [--traces FILE]
 Run scripts/test-maxtext first. A plan takes about 3 CPU seconds.
 """
 
@@ -10,7 +10,7 @@ import os
 import shlex
 import statistics
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,8 @@ def trace(cases: list[Any], workers: int, store: Path | None) -> list[Any]:
     return [known[json.dumps(case)] for case in cases]
 
 
-def compare_plans(seeds: range, workers: int, store: Path | None) -> None:
-    drawn = [(seed, *plans.random_plan(seed)) for seed in seeds]
+def compare_plans(seeds: range, kind: str | None, workers: int, store: Path | None) -> None:
+    drawn = [(seed, *plans.random_plan(seed, kind=kind)) for seed in seeds]
     written = [(seed, job, plan) for seed, job, plan in drawn if plan["maxtext"]]
     replies = trace([plans.case_of_plan(plan) for _, _, plan in written], workers, store)
     refused = other_jobs = 0
@@ -52,9 +52,9 @@ def compare_plans(seeds: range, workers: int, store: Path | None) -> None:
                 faults[name] = f"{error:+.1%}"
         if faults:
             print(f"seed {seed}, {shlex.join(job)}: {faults}")
-    for seed, job, plan in drawn:
-        if not plan["maxtext"]:
-            print(f"seed {seed}, {shlex.join(job)}: no options")
+    reasons = Counter(plans.why_no_options(job) for _, job, plan in drawn if not plan["maxtext"])
+    for reason, count in reasons.most_common():
+        print(f"{count:>4} without options: {reason}")
     print(f"{len(drawn)} plans: {len(drawn) - len(written)} without options, ", end="")
     print(f"{refused} refused, {other_jobs} meaning another job")
     for name, errors in sizes.items():
@@ -69,12 +69,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plans", type=int, default=500)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--kind", choices=[*plans.KINDS, *plans.OTHER_KINDS], help="of every plan")
     parser.add_argument("--meshes", type=int, default=20, help="for each shape of slice")
     parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--traces", type=Path, help="keep MaxText's answers here, for another run")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.plans)
-    compare_plans(seeds, options.workers, options.traces)
+    compare_plans(seeds, options.kind, options.workers, options.traces)
     placed = peer.placements_against_jax(options.meshes, most_devices=2048)
     print(f"{sum(placed['tried'].values())} meshes: {len(placed['differing'])} differ from JAX's")
 

@@ -52,6 +52,13 @@ KINDS = {
     "zero": ["--zero 1"],
     "context": ["--cp 2", "--cp 4", "--cp 2 --cp-strategy ring", "--cp 4 --cp-strategy ulysses"],
 }
+# These are drawn only when they are asked for, and only among jobs that get options.
+OTHER_KINDS = {
+    "dpo": [
+        f"--task dpo --weight-dtype bf16 {flags}"
+        for flags in ("", "", "--grad-accum 2", "--cp 2", "--slices 2", "--precision fp8")
+    ],
+}
 RARE_FLAGS = [
     "--attention plain",
     "--attention-tiles default",
@@ -68,9 +75,17 @@ RARE_FLAGS = [
 ]
 
 
+# MaxText has these, so they are drawn, though only in a back end that gets no options.
+M3_MODELS = ["glm-5.3-flash", "granite-3.0-1b-a400m", "qwen3.8-flash-next"]
+
+
+def is_in_maxtext(model):
+    return model["maxtext"] or model["name"] in M3_MODELS
+
+
 @cache
 def maxtext_models():
-    names = [model["name"] for model in answer("models")["models"] if model["maxtext"]]
+    names = [model["name"] for model in answer("models")["models"] if is_in_maxtext(model)]
     return [answer("models", name)["models"][0] for name in names]
 
 
@@ -90,7 +105,7 @@ def suits(model, kind, flags):
 
 
 def random_job(kind, chance, among):
-    flags = shlex.split(chance.choice(KINDS[kind]))
+    flags = shlex.split(chance.choice((KINDS | OTHER_KINDS)[kind]))
     models = [model for model in maxtext_models() if among(model) and suits(model, kind, flags)]
     model = chance.choice(models)
     name, devices = chance.choice(list(SLICES.items()))
@@ -102,18 +117,26 @@ def random_job(kind, chance, among):
     return [model["name"], "--slice", name, "--seq", str(seq), "--batch", str(batch), *flags]
 
 
-def random_plan(seed, among=lambda model: True):
+def random_plan(seed, among=lambda model: True, kind=None):
     """The arguments of `plan` for a job that fits, and one of the plans that it lists."""
     chance = random.Random(seed)
-    kind = list(KINDS)[seed % len(KINDS)]
+    kind = kind or list(KINDS)[seed % len(KINDS)]
     for _ in range(200):
         job = random_job(kind, chance, among)
         done = run("plan", *job, "--threads", 1, "--json")
         assert done.returncode in (0, 1, 2), (job, done.stderr)
         if done.returncode == 0:
             plans = json.loads(done.stdout)["plans"]
+            if kind in OTHER_KINDS and not plans[0]["maxtext"]:
+                continue
             return job, plans[0] if chance.random() < 0.5 else chance.choice(plans)
     raise AssertionError(f"no job of the kind {kind} fits")
+
+
+def why_no_options(job):
+    warnings = answer("plan", *job, "--threads", 1).get("warnings", [])
+    reasons = [text.split(": ", 1)[1] for text in warnings if "no options" in text]
+    return reasons[0] if reasons else "the best plan has them, and this runner-up has none"
 
 
 def case_of_plan(plan):
@@ -155,6 +178,9 @@ def errors(plan, meaning):
             sum(held.get("host", 0) for held in (weights, moments, kept)),
         ),
     }
+    if plan.get("post_training"):
+        reference = plan["post_training"]["reference_bytes_per_device"]
+        found["reference"] = error(reference, meaning["reference_bytes"])
     # With neither remat nor a scan, the compiler decides what is kept, and a trace cannot say.
     if plan["settings"]["remat"] == "none" and not meaning["scans_all_layers"]:
         del found["residuals"]

@@ -59,10 +59,25 @@ def sides(array):
     return tuple(sorted(side for side in array.shape if side > 1))
 
 
-def saved_residuals(jaxpr, weights, devices, tokens):
-    """Bytes a device, by the kind of memory, and the largest arrays. A trace has no shardings, but
-    MaxText's rules shard an activation over every axis of the mesh, and a copy of a weight like the
-    weight."""
+def slots_of_experts(jaxpr, experts):
+    """The shapes of what is dispatched to experts with a capacity, if no context shard cuts it."""
+    shapes = set()
+    for equation in jaxpr.eqns:
+        if equation.primitive.name == "sharding_constraint":
+            shape = equation.outvars[0].aval.shape
+            axes = jax.tree.leaves(tuple(equation.params["sharding"].spec))
+            if len(shape) == 4 and shape[0] == experts and "context" not in axes:
+                shapes.add(shape)
+        for part in inner_jaxprs(equation):
+            shapes |= slots_of_experts(part, experts)
+    return shapes
+
+
+def saved_residuals(jaxpr, weights, mesh, tokens, experts):
+    """Bytes a device, by the kind of memory, and the largest arrays. A trace's values have no
+    shardings, but MaxText's rules shard an activation over every axis of the mesh, except for the
+    experts' slots, and a copy of a weight like the weight."""
+    slots = slots_of_experts(jaxpr, experts)
     weight_shards = {sides(leaf): shard_count(leaf) for leaf in jax.tree.leaves(weights)}
     held = Counter()
     arrays = Counter()
@@ -70,7 +85,8 @@ def saved_residuals(jaxpr, weights, devices, tokens):
         array = value.aval
         if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
             continue
+        devices = mesh.size // (mesh.shape["context"] if array.shape[-4:] in slots else 1)
         size = array.size * array.dtype.itemsize / weight_shards.get(sides(array), devices)
         held["host" if array.memory_space == jax.memory.Space.Host else "hbm"] += size
         arrays[str(array)] += size
-    return {"residual_bytes": held, "residuals": dict(arrays.most_common(16))}
+    return {"residual_bytes": held, "residuals": dict(arrays.most_common(40))}

@@ -13,25 +13,23 @@ import sys
 import tempfile
 import traceback
 import types
-from collections import Counter
+from collections import Counter, namedtuple
 from importlib.metadata import version
 from unittest import mock
 
-# Tunix only runs the fine-tuning loop, and pins an older JAX. MaxText's own step is kept.
-for name in ["tunix", "tunix.sft", "tunix.diffusion", "maxtext.trainers.post_train.sft.hooks"]:
-    sys.modules[name] = mock.MagicMock()
-sys.modules["tunix.sft"].peft_trainer.PeftTrainer = object
-
-import jax  # noqa: E402
-import optax  # noqa: E402
-from flax import nnx  # noqa: E402
-from flax.core.spmd import logical_axis_rules  # noqa: E402
-from matmuls import matmul_flops  # noqa: E402
-from maxtext.configs import pyconfig  # noqa: E402
-from maxtext.optimizers import optimizers  # noqa: E402
-from maxtext.trainers.post_train.sft import train_sft  # noqa: E402
-from maxtext.trainers.pre_train import train, train_compile  # noqa: E402
-from maxtext.utils import (  # noqa: E402
+import bare_tunix  # noqa: F401
+import jax
+import optax
+from flax import nnx
+from flax.core.spmd import logical_axis_rules
+from matmuls import matmul_flops
+from maxtext.configs import pyconfig
+from maxtext.input_pipeline import dpo_utils
+from maxtext.optimizers import optimizers
+from maxtext.trainers.post_train.dpo import train_dpo
+from maxtext.trainers.post_train.sft import train_sft
+from maxtext.trainers.pre_train import train, train_compile
+from maxtext.utils import (
     accelerator_to_spec_map,
     lora_utils,
     maxtext_utils,
@@ -39,10 +37,13 @@ from maxtext.utils import (  # noqa: E402
     sharding,
     train_utils,
 )
-from residuals import axis_sizes, saved_residuals, shard_count  # noqa: E402
-from tpus import DEVICE_KINDS, places  # noqa: E402
+from residuals import axis_sizes, saved_residuals, shard_count
+from tpus import DEVICE_KINDS, places
 
 LONGEST_CASE_SECONDS = 600
+
+# `batch` counts the sequences of one update of the weights.
+Step = namedtuple("Step", "traced weights trained optimizer batch reference", defaults=[()])
 
 
 def pose_as_tpus(case):
@@ -65,10 +66,12 @@ def configure(case):
     os.environ.update(case.get("environment", {}))
     offline = ["skip_jax_distributed_system=true", "log_config=false", "jax_cache_dir=''"]
     path = sys.modules[case["module"]].__file__
+    is_dpo = case["module"] == train_dpo.__name__
+    initialize = pyconfig.initialize_pydantic if is_dpo else pyconfig.initialize
     with mock.patch.object(
         pyconfig, "_handle_config_exception"
     ):  # It writes under /dev, and exits.
-        config = pyconfig.initialize([path, *case["arguments"], *offline])
+        config = initialize([path, *case["arguments"], *offline])
     jax.config.update("jax_default_prng_impl", config.prng_impl)
     jax.config.update("jax_use_shardy_partitioner", config.shardy)
     jax.config.update(
@@ -101,6 +104,7 @@ def count(tree):
 
 def trace_pretraining(config, mesh):
     """As train_compile does, up to the compiler."""
+    train_utils.validate_train_config(config)
     (state, batch), _, shardings, _, graph = train_compile.get_shaped_inputs(mesh, config)
     weights = nnx.filter_state(state.model, nnx.Param)
     if not config.using_pipeline_parallelism:
@@ -114,7 +118,7 @@ def trace_pretraining(config, mesh):
     with jax.set_mesh(mesh), logical_axis_rules(config.logical_axis_rules):
         jitted = jax.jit(step, in_shardings=ins, out_shardings=outs, donate_argnums=donated)
         traced = jitted.trace(state, batch)
-    return traced, weights, weights, state.optimizer
+    return Step(traced, weights, weights, state.optimizer, config.global_batch_size_to_train_on)
 
 
 def with_shardings(state, mesh):
@@ -144,6 +148,7 @@ def traceable(leaf):
 
 def trace_fine_tuning(config, mesh):
     """As train_sft sets up its trainer. Tunix calls the step once for each micro-batch."""
+    train_utils.validate_train_config(config)
     train_sft.validate_config(config)
     create, loaded = model_creation_utils.create_nnx_abstract_model(config, mesh)
     for leaf in jax.tree.leaves(nnx.state(loaded, nnx.Param)):
@@ -171,7 +176,7 @@ def trace_fine_tuning(config, mesh):
                 state,
             )
         )
-        trainer = train_sft.MaxTextPeftTrainer()
+        trainer = object.__new__(train_sft.MaxTextPeftTrainer)
         trainer.model = model
         trainer.loss_fn = lambda model, **data: train.loss_fn(model, config, data, None, None)
         trainer.gen_model_input_fn = dict
@@ -193,7 +198,54 @@ def trace_fine_tuning(config, mesh):
         traced = jitted.trace(jax.tree.map(traceable, state), batch)
     weights = nnx.filter_state(state[0], nnx.Param)
     trained = nnx.filter_state(state[0], trained_kind)
-    return traced, weights, trained, state[1]
+    return Step(traced, weights, trained, state[1], config.global_batch_size_to_train_on)
+
+
+def pairs_of(config, mesh):
+    """One batch of the data pipeline, which holds a micro-batch only if it is told to."""
+    cuts = config.gradient_accumulation_steps if config.use_tunix_gradient_accumulation else 1
+    columns = tuple(config.train_data_columns)
+    formatting = dpo_utils.DPODataFormatting(
+        0, config.max_target_length, columns, config.dpo.max_prompt_length
+    )
+    pair = formatting.map({column: [1, 2 + i] for i, column in enumerate(columns)})
+    rows = config.global_batch_size_to_load // cuts
+    data = sharding.get_input_data_sharding(config, mesh)
+    return {
+        key: jax.ShapeDtypeStruct((rows, *value.shape), value.dtype, sharding=data)
+        for key, value in pair.items()
+    }
+
+
+def trace_preferences(config, mesh):
+    """train_dpo's own set-up, then Tunix's reference pass and its step for one micro-batch."""
+    train_dpo.validate_config(config)
+    graph, state = nnx.split(model_creation_utils.create_nnx_abstract_model(config, mesh)[1])
+    weights = nnx.filter_state(state, nnx.Param)
+    for leaf in jax.tree.leaves(weights):
+        leaf.sharding.shard_shape(leaf.shape)
+    found = {}
+
+    def step(state, batch):
+        model = model_creation_utils.apply_tunix_adapter(nnx.merge(graph, state), config, 0)
+        with (
+            mock.patch.object(model_creation_utils, "from_pretrained", return_value=model),
+            mock.patch.object(train_dpo.tokenizer, "build_tokenizer"),
+        ):
+            trainer, _ = train_dpo.setup_trainer_state(config)
+        example = trainer._prepare_inputs(batch)
+        found["batch"] = len(example.input_ids) * trainer.config.gradient_accumulation_steps
+        for part in ("optimizer", "ref_model"):
+            held = nnx.state(getattr(trainer, part))
+            found[part] = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), held)
+        parts = (trainer.model, trainer.optimizer, trainer.grad_accumulator)
+        return trainer.create_train_step_fn()(*parts, example, jax.numpy.array(True))[0]
+
+    with jax.set_mesh(mesh), logical_axis_rules(config.logical_axis_rules):
+        traced = jax.jit(step).trace(state, pairs_of(config, mesh))
+        optimizer = with_shardings(found["optimizer"], mesh)
+        reference = with_shardings(nnx.filter_state(found["ref_model"], nnx.Param), mesh)
+    return Step(traced, weights, weights, optimizer, found["batch"], reference)
 
 
 def meaning_of(case):
@@ -203,14 +255,19 @@ def meaning_of(case):
         train_compile.validate_config(config)
         target = accelerator_to_spec_map.get_system_characteristics(config.compile_topology)
         return {"devices": target.devices_per_slice * config.compile_topology_num_slices}
-    train_utils.validate_train_config(config)
     mesh = maxtext_utils.get_mesh_from_config(config)
-    trace = trace_fine_tuning if case["module"] == train_sft.__name__ else trace_pretraining
-    traced, weights, trained, optimizer = trace(config, mesh)
+    tracers = {train_sft.__name__: trace_fine_tuning, train_dpo.__name__: trace_preferences}
+    trace = tracers.get(case["module"], trace_pretraining)
+    traced, weights, trained, optimizer, batch, reference = trace(config, mesh)
     teraflops, _, _ = maxtext_utils.calculate_tflops_training_per_device(config, log=False)
+    has_pairs = trace is trace_preferences
+    if has_pairs:  # MaxText counts one sequence of each pair, and the reference model's pass.
+        teraflops *= 2 * 3 / 4
+    row_tokens = config.dpo.max_prompt_length if has_pairs else config.max_target_length
+    slotted_experts = config.num_experts if config.capacity_factor > 0 else 0
     return {
         "version": version("maxtext"),
-        "batch": config.global_batch_size_to_train_on,
+        "batch": batch,
         "seq": config.max_target_length,
         "steps": config.steps,
         "dataset": [str(config.dataset_type.value), config.hf_path],
@@ -224,7 +281,8 @@ def meaning_of(case):
         "weight_bytes": device_bytes(weights),
         "weights": largest_arrays(weights),
         "optimizer_bytes": device_bytes(optimizer),
-        **saved_residuals(traced.jaxpr.jaxpr, weights, mesh.size, config.max_target_length),
+        "reference_bytes": device_bytes(reference).total(),
+        **saved_residuals(traced.jaxpr.jaxpr, weights, mesh, row_tokens, slotted_experts),
     }
 
 
