@@ -12,13 +12,14 @@ static double local_tokens(const pp_local *local) {
   return pp_local_examples(local) * local->sizing->seq / local->sizing->cp;
 }
 
-/* With a capacity, each expert has a fixed number of slots for each sequence. */
+/* With a capacity, each expert has a fixed number of slots for each whole sequence. Context
+ * parallelism does not divide them: every shard holds and computes them all. */
 static double routed_rows(const pp_local *local, pp_rows rows) {
   const pp_sizing *sizing = local->sizing;
   if (sizing->capacity_factor == 0)
     return local_tokens(local) * rows.count / (sizing->deals_experts ? sizing->tp : 1);
   double experts = local->region->experts;
-  double choices = sizing->seq / sizing->cp * rows.count;
+  double choices = sizing->seq * rows.count;
   return pp_local_examples(local) * experts * ceil(choices * sizing->capacity_factor / experts);
 }
 

@@ -3,6 +3,7 @@
 #ifndef PP_MODEL_MAXTEXT_BLOCK_H
 #define PP_MODEL_MAXTEXT_BLOCK_H
 
+#include "model/maxtext_facts.h"
 #include "model/reading.h"
 
 /* What a decoder_block reads beyond the common settings, and what it cannot do. */
@@ -37,6 +38,7 @@ typedef struct {
   bool (*is_chosen)(const json_object *settings);
   const pp_default *defaults; /* Of the keys that `build` reads. */
   pp_builder *build;          /* NULL for a plain transformer. */
+  pp_maxtext_manners manners;
 } pp_maxtext_block;
 
 static inline const char *pp_decoder_block_of(const pp_maxtext_block *block) {
@@ -53,6 +55,10 @@ static inline bool pp_is_turned_on(const json_object *settings, const char *key)
   {"use_post_attn_norm", PP_NORM_AFTER_ATTENTION}, {"use_post_ffw_norm", PP_NORM_AFTER_MLP}
 #define PP_ROUTER_BIAS_SWITCH {"routed_bias", PP_ROUTER_BIAS}
 #define PP_QK_NORM_SWITCH {"use_qk_norm", PP_QK_NORM}
+#define PP_GATED_GELU .activation_residuals = 4
+/* An indexer has a wq_b too, which is not trained. */
+#define PP_LATENT_MODULES "self_attention/(query|wq_a|wq_b|wkv_a|wkv_b|out)|wi_0|wi_1|wo"
+#define PP_COMPRESSED_MODULES "self_attention/(wq_a|wq_b|wkv|o_a_proj|o_b_proj)|wi_0|wi_1|wo"
 /* clang-format on */
 
 #endif

@@ -2,6 +2,7 @@
 #include "model/maxtext.h"
 
 #include "base/buffer.h"
+#include "base/settings.h"
 #include "model/maxtext_numerics.h"
 #include "model/maxtext_shape.h"
 #include <stdio.h>
@@ -63,10 +64,9 @@ static pp_status find_name(const pp_transformer *shape, const json_object *setti
   return PP_OK;
 }
 
-static bool has_own_mixing(const pp_graph *graph) {
+static bool selects_keys(const pp_graph *graph) {
   for (const pp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-    if (node->op == PP_OP_SCAN ||
-        (node->op == PP_OP_ATTENTION && node->attention.selected_keys > 0))
+    if (node->op == PP_OP_ATTENTION && node->attention.selected_keys > 0)
       return true;
   }
   return false;
@@ -103,7 +103,11 @@ static pp_status write_options(const pp_transformer *shape, const pp_maxtext_blo
   const char *carrier = shape->maxtext_carrier ? shape->maxtext_carrier : block->carrier;
   pp_buffer options = {0};
   model->maxtext.fuses_qkv = name.text[0] && (shape->traits & PP_LEARNED_POSITIONS);
-  model->maxtext.has_own_mixing = has_own_mixing(&model->graph);
+  model->maxtext.has_recurrence = pp_model_has_op(model, PP_OP_SCAN);
+  model->maxtext.selects_keys = selects_keys(&model->graph);
+  const char *stated_name = name.text[0] ? name.text : carrier;
+  const char *dpo_models = block->manners.dpo_models;
+  model->maxtext.has_dpo = stated_name && dpo_models && pp_name_is_among(stated_name, dpo_models);
   model->maxtext.sets_job_options =
       (name.text[0] && (shape->traits & PP_LEARNED_POSITIONS)) || model->maxtext.has_indexer;
   if (name.text[0])

@@ -60,14 +60,29 @@ static void add_stacks(const pp_layout_cost *cost, const pp_remat *remat, int in
     bool casts_weights =
         region->role == PP_REGION_LAYER && cost->job->weight_storage == PP_STORE_F32;
     bytes = pp_inner_residual_bytes(cost, index) + casts_weights * weights * PP_ACTIVATION_BYTES;
-  } else if (program->habits.nests_scans) {
-    bytes = weights * pp_storage_bytes(cost->job->weight_storage);
+  } else {
+    bytes = program->habits.nested_share * weights * pp_storage_bytes(cost->job->weight_storage);
   }
   kept->saved_bytes += bytes;
-  kept->saved_bytes += program->habits.carried_streams * cost->nodes[region->first].kept_bytes;
-  if (program->habits.nests_scans && has_full_attention(&program->graph, region)) {
+  bool is_nested = program->habits.nested_share > 0;
+  if (is_nested && (program->habits.scans_singly || has_full_attention(&program->graph, region))) {
     kept->saved_bytes += kept->offloaded_bytes;
     kept->offloaded_bytes = 0;
+  }
+}
+
+/* What a layer reads beside its own input has to be in HBM, whatever the policy. */
+static void add_shared_inputs(const pp_layout_cost *cost, const pp_remat *remat,
+                              const pp_region *region, const unsigned char *keepings,
+                              pp_region_kept *kept) {
+  const pp_habits *habits = &cost->program->habits;
+  const pp_node *nodes = pp_region_nodes(&cost->program->graph, region);
+  const pp_node_cost *costs = &cost->nodes[region->first];
+  bool is_copied = habits->keeps_inputs_twice && !remat->name;
+  kept->saved_bytes += (habits->carried_streams + is_copied) * costs[0].kept_bytes;
+  for (int i = 0; region->role == PP_REGION_LAYER && i < region->count; i++) {
+    if (nodes[i].op == PP_OP_BORROWED && keepings[i] == PP_RECOMPUTE) /* Its repeats share one. */
+      kept->saved_bytes += costs[i].kept_bytes / region->repeats;
   }
 }
 
@@ -89,6 +104,7 @@ void pp_keep(const pp_layout_cost *cost, const pp_remat *remat, pp_kept *out_kep
     add_layer(cost, region, keepings, is_layer ? 1 - inner_share : 1, kept);
     if (is_layer && inner_share > 0)
       add_inner_layers(cost, region, by_name, inner_share, kept);
+    add_shared_inputs(cost, remat, region, keepings, kept);
     if (program->is_scanned)
       add_stacks(cost, remat, r, kept);
   }

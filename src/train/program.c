@@ -1,8 +1,8 @@
 #include "train/program.h"
 
+#include "frameworks/maxtext/kernels.h"
 #include "frameworks/rules.h"
 #include "graph/shard.h"
-#include <math.h>
 
 static pp_trained what_is_trained(const pp_job *job, int kind, const pp_region *region) {
   if ((kind & PP_FORWARD_ONLY) || region->role == PP_REGION_TOWER)
@@ -23,6 +23,15 @@ static void forget_name(pp_graph *graph, pp_tensor name) {
     node->name = node->name == name ? PP_TENSOR_UNNAMED : node->name;
 }
 
+/* The others wait for the last shard, whose queries see all but a few of the keys. */
+static void attend_as_last_shard(pp_graph *graph) {
+  for (pp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    if (node->op == PP_OP_ATTENTION && node->attention.window_tokens == 0 &&
+        node->attention.chunk_tokens == 0)
+      node->attention.causal = false;
+  }
+}
+
 void pp_build_program(const pp_job *job, int kind, pp_program *out_program) {
   pp_mesh_use sharding = {.by_tensor = kind & 1,
                           .by_context = kind & 2,
@@ -36,6 +45,8 @@ void pp_build_program(const pp_job *job, int kind, pp_program *out_program) {
   pp_shard(&job->model->graph, &sharding, graph);
   if (job->plain_attention && out_program->habits.names_only_flash_context)
     forget_name(graph, PP_TENSOR_CONTEXT);
+  if (sharding.by_context && out_program->habits.leaves_context_unbalanced)
+    attend_as_last_shard(graph);
   for (int i = 0; i < graph->region_count; i++) {
     const pp_region *region = &graph->regions[i];
     pp_differentiate(graph, region, what_is_trained(job, kind, region),
@@ -44,14 +55,7 @@ void pp_build_program(const pp_job *job, int kind, pp_program *out_program) {
       forget_expert_results(out_program, region);
     out_program->is_staged[i] = pp_region_is_staged(graph, region);
   }
-  out_program->is_scanned = pp_job_scans_layers(job);
-}
-
-/* The published fp8 recipes do, and the int8 ones do not. */
-static bool gathers_quantized_weights(const pp_job *job) {
-  pp_said said = job->tuning.switches[PP_QUANTIZED_GATHERS];
-  return said == PP_UNSAID ? job->precision == PP_FP8_MATMUL
-                           : said == PP_YES && job->precision != PP_BF16_MATMUL;
+  out_program->is_scanned = pp_job_scans_layers(job) && !out_program->habits.is_unrolled;
 }
 
 pp_sizing pp_unsharded_sizing(const pp_job *job) {
@@ -65,7 +69,7 @@ pp_sizing pp_unsharded_sizing(const pp_job *job) {
       .capacity_factor = job->capacity_factor,
       .expert_imbalance = job->expert_imbalance,
       .precision = job->precision,
-      .has_quantized_weights = gathers_quantized_weights(job),
+      .has_quantized_weights = pp_maxtext_gathers_quantized_weights(job),
       .weight_bytes = PP_ACTIVATION_BYTES,
       .expands_weights = job->weight_storage >= PP_STORE_INT8,
       .lora_rank = job->lora_rank,
@@ -104,5 +108,5 @@ double pp_inner_layer_share(const pp_program *program, const pp_remat *remat) {
     if (program->graph.regions[i].role == PP_REGION_LAYER)
       layers += program->graph.regions[i].repeats;
   }
-  return 1 - ceil(layers / habits->layers_per_checkpoint) / layers;
+  return 1 - habits->checkpoints / layers;
 }

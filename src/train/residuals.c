@@ -43,6 +43,29 @@ static double sort_bytes(const layer *at, pp_value value) {
   return (copies + at->habits->router_residuals) * pp_local_bytes(&at->local, node);
 }
 
+/* The delta rule works in f32, and keeps copies of a head's keys, of its values and of a chunk's
+ * scores. The counts take in what the ops around it keep beyond a norm's share: the queries' and
+ * keys' normalisation, the gated norm, and a masked copy of the input for each tap. */
+static double scan_bytes(const layer *at, const pp_node *node) {
+  const pp_recurrence *rule = &node->recurrence;
+  if (!rule->is_delta_rule)
+    return 0;
+  double heads = pp_local_features(&at->local, node) / rule->value_width;
+  double head_bytes =
+      (7.5 * rule->key_width + 7.0 * rule->value_width + 8.0 * rule->chunk_tokens) * PP_F32_BYTES +
+      rule->convolved_elements * PP_ACTIVATION_BYTES;
+  double bytes = pp_local_rows(&at->local, node->rows) * heads * head_bytes;
+  bytes += 5 * (operand_bytes(at, node, 0) + operand_bytes(at, node, 1));
+  bytes += 2 * operand_bytes(at, node, 2);
+  /* A context shard first works out what it does to any state: a pass with states of its own, and a
+   * square matrix of keys for each chunk. */
+  if (at->local.sizing->cp > 1)
+    bytes += pp_side_bytes(&at->local, node) * (1 + 1.5 * rule->key_width / rule->value_width);
+  if (pp_local_examples(&at->local) <= 1) /* Two matmuls then keep the state without that axis. */
+    bytes += 2 * pp_side_bytes(&at->local, node);
+  return bytes;
+}
+
 static bool is_first_to_multiply(const layer *at, const pp_node *node) {
   for (const pp_node *other = at->local.nodes; other < node; other++) {
     if (other->op == PP_OP_CONTRACTION && other->operands[0] == node->operands[0])
@@ -89,6 +112,8 @@ double pp_inner_residual_bytes(const pp_layout_cost *cost, int region) {
       bytes += elementwise_bytes(&at, node);
     else if (node->op == PP_OP_ATTENTION)
       bytes += attention_bytes(&at, node);
+    else if (node->op == PP_OP_SCAN)
+      bytes += scan_bytes(&at, node);
     else if (node->op == PP_OP_SORT)
       bytes += sort_bytes(&at, i);
     else if (node->op == PP_OP_CONTRACTION)

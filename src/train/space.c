@@ -328,10 +328,6 @@ pp_layout pp_space_layout(const pp_space *space, size_t index) {
 
 bool pp_space_allows(const pp_space *space, const pp_job *job, const pp_layout *layout,
                      const pp_savings *savings) {
-  /* MaxText's traced step then keeps far more than is counted here, so it is never proposed. */
-  if (savings->remat.keeps_all && space->policy_count > 1 && job->framework == PP_MAXTEXT &&
-      layout->mesh[PP_CP] > 1 && layout->mesh[PP_EP] > 1)
-    return false;
   return pp_vocab_tiling_divides(job, layout, savings->vocab_tiling) &&
          (!space->obeys_framework || pp_framework_runs_savings(job, layout, savings));
 }

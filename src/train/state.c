@@ -35,6 +35,9 @@ static double held_weights(const pp_habits *habits, const pp_layout *layout, con
   double held = pp_weight_on_device(local, node).elements / pp_shards_of(weight, layout);
   if (habits->shards_by_name && weight->blocks > 1) /* No rule gives fsdp a side of it. */
     return held * pp_shards_of(weight, layout);
+  if (habits->shards_by_name && weight->inputs.meaning == PP_AXIS_EMBED &&
+      node->features.meaning == PP_AXIS_EMBED) /* Nor tp one of this. */
+    return held * layout->mesh[PP_TP];
   bool is_router =
       node->features.meaning == PP_AXIS_PLAIN && node->features.size == local->region->experts;
   return habits->shards_by_name && is_router ? held * layout->mesh[PP_EP] : held;
@@ -42,6 +45,8 @@ static double held_weights(const pp_habits *habits, const pp_layout *layout, con
 
 /* Latent attention makes keys and values with one matrix, which has one adapter. */
 static bool is_part_of_fused_matrix(const pp_job *job, const pp_node *node) {
+  if (job->framework == PP_MAXTEXT && job->model->maxtext.manners.has_gated_delta)
+    return strcmp(node->label, "context's gate") == 0; /* It is a part of the queries' matrix. */
   bool makes_values = strcmp(node->label, pp_tensor_names[PP_TENSOR_VALUE]) == 0;
   if (job->framework == PP_MAXTEXT && job->model->maxtext.fuses_qkv)
     return makes_values || strcmp(node->label, pp_tensor_names[PP_TENSOR_KEY]) == 0;
@@ -57,7 +62,7 @@ static void add_weight(const pp_job *job, const pp_local *local, const pp_node *
   if (job->lora_rank > 0) { /* Every device holds all of each adapter. */
     double inputs = is_part_of_fused_matrix(job, node) ? 0 : weight->inputs.size;
     if (weight->takes_adapter)
-      sum->trained += copies * job->lora_rank * (inputs + node->features.size);
+      sum->trained += copies * job->lora_rank * (inputs + node->features.size / weight->blocks);
     return;
   }
   sum->matrices += held;
@@ -141,6 +146,11 @@ pp_state pp_state_of(const pp_job *job, const pp_program *program, const pp_layo
     trained_storage = program->habits.has_narrow_adapters ? PP_STORE_BF16 : PP_STORE_F32;
   double weight_bytes = pp_storage_bytes(trained_storage);
   double gradient_bytes = sum.trained * fmin(pp_storage_bytes(job->gradient_storage), weight_bytes);
+  double own_gradient_bytes = sum.trained * PP_ACTIVATION_BYTES;
+  if (program->habits.ignores_gradient_type) {
+    own_gradient_bytes = sum.trained * weight_bytes;
+    gradient_bytes = layout->grad_accum > 1 ? sum.trained * PP_F32_BYTES : own_gradient_bytes;
+  }
   double moment_bytes = optimizer_bytes(job, &sum, weight_bytes);
   double replicas = layout->mesh[PP_DP];
   double updaters = layout->zero > 0 || !pp_model_trains_as_llm(job->model) ? replicas : 1;
@@ -152,8 +162,7 @@ pp_state pp_state_of(const pp_job *job, const pp_program *program, const pp_layo
       .parameter_bytes = sum.frozen_bytes + sum.trained * weight_bytes,
       .gradient_bytes = gradient_bytes / (layout->zero > 1 ? replicas : 1),
       .optimizer_bytes = moment_bytes / (layout->zero > 0 ? replicas : 1),
-      .accumulator_bytes =
-          layout->grad_accum > 1 && layout->zero < 2 ? sum.trained * PP_ACTIVATION_BYTES : 0,
+      .accumulator_bytes = layout->grad_accum > 1 && layout->zero < 2 ? own_gradient_bytes : 0,
       .cast_bytes = job->weight_storage == PP_STORE_F32 ? held * PP_ACTIVATION_BYTES : 0,
       .padding_share = padding_share(job->model, layout),
       .trained_weights = sum.trained,

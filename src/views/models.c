@@ -132,6 +132,11 @@ static void put_text_if_set(json_object *object, const char *key, const char *te
   pp_put_string(object, key, *text ? text : NULL);
 }
 
+/* Empty for a model that no plan gets options for. */
+static const char *maxtext_options_of(const pp_model *model) {
+  return model->maxtext.is_m3 ? "" : model->maxtext_options;
+}
+
 static void put_summary(const pp_model *model, json_object *object) {
   pp_put_string(object, "name", model->name.text);
   pp_put_string(object, "family", model->family.text);
@@ -145,7 +150,7 @@ static void put_summary(const pp_model *model, json_object *object) {
   put_if_set(object, "context_tokens", model->longest_tokens);
   put_if_set(object, "tower_parameters", pp_model_tower_parameters(model));
   put_if_set(object, "image_tokens", model->tokens_of_an_image);
-  put_text_if_set(object, "maxtext", model->maxtext_options);
+  put_text_if_set(object, "maxtext", maxtext_options_of(model));
 }
 
 static void put_layer(const pp_graph *graph, const pp_region *region, json_object *object) {
@@ -295,7 +300,7 @@ void pp_show_model(const pp_model *model, pp_result *result) {
   if (model->quantization.method.text[0])
     show_quantization(&model->quantization, object, result);
   show_layers(model, result);
-  if (model->maxtext_options[0]) {
+  if (maxtext_options_of(model)[0]) {
     pp_page_add(result, PP_ITEM_HEADING, "MaxText");
     pp_page_add(result, PP_ITEM_CODE, "%s", model->maxtext_options);
   }
@@ -319,8 +324,9 @@ static void list_builtin(const pp_builtin *builtin, json_object *object, pp_resu
   pp_page_cell(result, "%d", count_layers(model));
   pp_page_cell(result, "%d", model->width);
   pp_page_cell(result, "%s",
-               builtin->maxtext_name.text[0] && !model->maxtext.is_m3 ? builtin->maxtext_name.text
-                                                                      : "-");
+               builtin->maxtext_name.text[0] && maxtext_options_of(model)[0]
+                   ? builtin->maxtext_name.text
+                   : "-");
 }
 
 pp_status pp_show_builtin_models(pp_result *result, pp_error *err) {

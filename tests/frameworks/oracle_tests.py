@@ -1,6 +1,7 @@
 """Against real MaxText, JAX and xpk. These take minutes, so only scripts/test-maxtext runs them."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -19,7 +20,7 @@ from oracle.plans import (
     random_plan,
 )
 from oracle.tpus import DEVICE_KINDS
-from support.program import answer
+from support.program import ROOT, answer
 
 VALUES = {
     "CLUSTER": "pod",
@@ -32,6 +33,11 @@ VALUES = {
 }
 COMPILED = [*(f"--slice {name}" for name in SLICES), "--slice v6e-8 --task sft"]
 SMALL_JOB = "llama3.2-1b --slices 2 --per-device-batch 1 --fsdp 1 --dp -1"
+# Options that the seeded plans lack.
+CHOSEN = [
+    "qwen3-0.6b --task dpo --weight-dtype bf16 --grad-accum 2 --cp 2",
+    "qwen3.5-9b --tp 2 --cp 2 --remat qkv_proj_offloaded",
+]
 README_JOB = "llama3.1-70b --slice v5p-256 --seq 8k --batch 512 --tokens 1T"
 
 
@@ -72,11 +78,17 @@ class InMaxText(unittest.TestCase):
         folder = cls.enterClassContext(tempfile.TemporaryDirectory())
         # The other models take long to trace, so they are left to bench/maxtext.py.
         plans = [random_plan(seed, attends_to_all_keys)[1] for seed in range(2 * len(KINDS))]
+        plans += [
+            answer("estimate", *job.split(), "--slice=v5p-16", "--batch=16") for job in CHOSEN
+        ]
         groups = {
             "seeded": [(plan, case_of_plan(plan)) for plan in plans if plan["maxtext"]],
             "exported": [
                 *exported_cases(README_JOB, folder),
                 *exported_cases("qwen3-8b --slice v6e-8 --batch 8 --lora 16", folder),
+                *exported_cases(
+                    "qwen3-0.6b --slice v6e-8 --batch 8 --task dpo --weight-dtype bf16", folder
+                ),
             ],
             "compiled": [case for flags in COMPILED for case in compile_case(flags)],
         }
@@ -99,7 +111,7 @@ class InMaxText(unittest.TestCase):
             self.assertLessEqual(abs(error), TOLERANCE, f"{name}: {meaning}")
 
     def test_seeded_plans_are_the_jobs_that_were_priced(self):
-        self.each("seeded", 2 * len(KINDS) - 4, self.assert_same_job)
+        self.each("seeded", 2 * len(KINDS) - 4 + len(CHOSEN), self.assert_same_job)
 
     def test_exported_files_start_the_plan_on_the_users_data(self):
         def check(plan, meaning):
@@ -107,13 +119,26 @@ class InMaxText(unittest.TestCase):
             self.assertEqual(meaning["dataset"], ["hf", VALUES["DATASET"]])
             self.assertEqual(meaning["steps"], plan.get("run_steps") or int(VALUES["STEPS"]))
 
-        self.each("exported", 4, check)
+        self.each("exported", 6, check)
 
     def test_the_compiler_knows_the_slices(self):
         def check(plan, meaning):
             self.assertEqual(meaning["devices"], plan["devices"])
 
         self.each("compiled", 12, check)
+
+
+class InMaxTextsSource(unittest.TestCase):
+    def test_dpo_is_written_for_the_models_that_its_trainer_has_a_config_for(self):
+        source = "lib/*/site-packages/maxtext/checkpoint_conversion/utils/hf_model_configs.py"
+        text = next((ROOT / "build/maxtext").glob(source)).read_text()
+        known = re.findall(r'"([^"]+)":', text.split("\nHF_MODEL_CONFIGS = {")[1])
+        self.assertGreater(len(known), 50)
+        for model in filter(lambda model: model["maxtext"], answer("models")["models"]):
+            job = "--slice v5p-8 --batch 4 --attention plain --task dpo --weight-dtype bf16"
+            warnings = " ".join(answer("estimate", model["name"], *job.split())["warnings"])
+            name = model["maxtext"].split()[0].removeprefix("model_name=")
+            self.assertEqual("Hugging Face config" not in warnings, name in known, name)
 
 
 class InXpk(unittest.TestCase):

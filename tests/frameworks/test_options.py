@@ -8,6 +8,8 @@ import unittest
 
 from support.program import answer, run, shared
 
+DPO = "--task dpo --weight-dtype bf16"
+
 
 def estimate(line):
     return answer("estimate", *shlex.split(line))
@@ -33,11 +35,18 @@ class Refusals(unittest.TestCase):
             ("llama3.2-1b --slice v5p-16 --batch 8 --pp 2 --layers unrolled", "unrolled"),
             ("llama3.2-1b --slice v5p-16 --batch 8 --zero 1 --optimizer sgd", "moments"),
             ("llama3.2-1b --slice v5p-16 --batch 8 --lora 8 --precision int8", "int8"),
-            ("qwen3.5-9b --slice v5p-16 --batch 8 --cp 2", "recurrence"),
-            ("qwen3.5-9b --slice v5p-16 --batch 8 --tp 2", "unsharded"),
-            ("gemma4-26b --slice v5p-16 --batch 8 --lora 8", "--layers unrolled"),
+            ("qwen3.5-9b --slice v5p-16 --batch 8 --cp 2 --lora 8", "recurrence"),
+            ("gemma4-26b --slice v5p-16 --batch 8 --lora 8 --layers scanned", "--layers unrolled"),
+            ("granite-3.0-1b-a400m --slice v5p-16 --batch 8", "m3"),
+            ("qwen3-0.6b --slice v5p-16 --batch 8 --task grpo", "vLLM"),
+            ("qwen3-0.6b --slice v5p-16 --batch 8 --task dpo", "--weight-dtype bf16"),
+            (f"qwen3-0.6b --slice v5p-16 --batch 4 {DPO}", "one pair a device"),
+            (f"qwen3-0.6b --slice v5p-16 --batch 8 {DPO} --lora 8", "no adapters"),
+            (f"qwen3-0.6b --slice v5p-16 --batch 8 {DPO} --vocab-tiling 2", "--vocab-tiling"),
+            (f"llama3.2-1b --slice v5p-16 --batch 8 {DPO}", "Hugging Face config"),
             ("llama3.2-1b --slice v5p-384 --batch 192 --dp 192 --zero 1", "model's width"),
-            ("deepseek-v4-flash --slice v5p-256 --batch 128 --fsdp 128", "sinks"),
+            ("hy4-preview --slice v5p-256 --batch 128 --fsdp 128 --vocab-tiling 2", "sinks"),
+            ("glm-5.1 --slice v5p-256 --batch 128 --fsdp 128 --lora 8 --attention flash", "plain"),
             ("deepseek-v3 --slice v5p-2048 --batch 1024 --fsdp 1024", "ranks"),
         ):
             for command in ("estimate", "plan"):
@@ -47,6 +56,13 @@ class Refusals(unittest.TestCase):
                     self.assertGreater(plan["step_seconds"], 0)
                     self.assertEqual([plan["maxtext"], plan["launch"]], [None, None])
                     self.assertIn(reason, " ".join(result["warnings"]))
+
+    def test_models_lists_options_for_just_the_models_that_get_them(self):
+        for model in answer("models")["models"]:
+            job = ["--slice=v5p-8", "--batch=4", "--seq=512", "--attention=plain"]
+            done = run("estimate", model["name"], *job, "--json")
+            written = done.returncode == 0 and json.loads(done.stdout)["maxtext"]
+            self.assertEqual(bool(model["maxtext"]), bool(written), model["name"])
 
     def test_other_frameworks_get_none(self):
         result = estimate("llama3.1-8b --slice v5p-16 --batch 8 --framework levanter")
@@ -59,6 +75,16 @@ class Options(unittest.TestCase):
         keys = ["ici_data_parallelism", "ici_fsdp_parallelism", "shard_optimizer_over_data"]
         self.assertEqual([written[key] for key in keys], ["8", "1", "true"])
 
+    def test_context_shards_that_cannot_be_balanced_wait_for_the_last(self):
+        job = "qwen3-0.6b --slice v5p-16 --seq 64k --cp 4 --weight-dtype bf16"
+        balanced, in_order = (f"{job} {task}" for task in ("--batch 16", f"--batch 8 {DPO}"))
+        self.assertNotIn("context_parallel_load_balance", options(balanced))
+        self.assertEqual(options(in_order)["context_parallel_load_balance"], "false")
+        seconds = [estimate(line)["time_breakdown"]["attention"] for line in (in_order, balanced)]
+        # The last of four shards has 7 of a causal mask's 16 parts, and the mean is 4.
+        self.assertGreater(seconds[0] / seconds[1], 7 / 4)
+        self.assertLess(seconds[0] / seconds[1], 2.01)
+
     def test_the_release_is_named(self):
         job = shlex.split("estimate llama3.1-8b --slice v5p-16 --batch 8")
         self.assertIn(answer(*job)["maxtext_version"], run(*job).stdout)
@@ -69,6 +95,11 @@ class Options(unittest.TestCase):
         self.assertEqual([written["use_tokamax_splash"], written["use_tokamax_gmm"]], ["true"] * 2)
         self.assertIn("offload_all_reduce=true", estimate(job)["libtpu_init_args"])
         self.assertNotIn("use_tokamax_gmm", options(job.replace("tpu7x", "v5p")))
+
+    def test_sinks_under_a_loss_in_tiles_get_the_older_flash_kernel(self):
+        job = "gpt-oss-20b --slice tpu7x-8 --batch 8"
+        self.assertIn("use_tokamax_splash", options(job))
+        self.assertNotIn("use_tokamax_splash", options(f"{job} --vocab-tiling 4"))
 
     def test_only_v5e_is_told_to_fuse_all_gathers(self):
         for chip in ("v4-32", "v5e-16", "v5p-32", "v6e-16", "tpu7x-16"):

@@ -39,6 +39,20 @@ class RoundTrip(unittest.TestCase):
                 self.assertEqual(facts["predicted_seconds_high"], plan["step_seconds_high"])
         self.assertGreaterEqual(tried, len(KINDS) // 2)
 
+    def test_options_that_only_some_trainers_and_blocks_take(self):
+        for job in (
+            "qwen3-8b --task dpo --weight-dtype bf16 --grad-accum 2",
+            "qwen3-8b --task dpo --weight-dtype bf16 --cp 2",
+            "qwen3.5-9b --tp 2 --remat qkv_proj_offloaded",
+            "qwen3.5-9b --cp 2 --remat save:query_proj+context",
+            "qwen3.5-9b --lora 16",
+            "deepseek-v4-flash --remat save:key_proj",
+        ):
+            with self.subTest(job=job):
+                plan = answer("plan", *job.split(), "--slice=v5p-256", "--batch=256")["plans"][0]
+                text = f'export LIBTPU_INIT_ARGS="{plan["libtpu_init_args"]}"\n{plan["maxtext"]}\n'
+                self.assert_same(facts_of("-", *hardware_flags(plan), input=text), plan)
+
     def test_each_switch_of_the_tuning_comes_back(self):
         job = shlex.split("qwen3-30b-a3b --seq 4k --batch 512 --precision fp8 --top 1")
         for hardware in ("v5e-256", "v5p-128", "tpu7x-128"):
@@ -59,6 +73,7 @@ class RoundTrip(unittest.TestCase):
         for job in (
             "llama3.1-70b --slice v5p-256 --seq 8k --batch 512 --tokens 1T",
             "llama3.1-8b --slice v6e-8 --batch 8 --lora 16 --weight-dtype int4",
+            "qwen3-8b --slice v6e-16 --batch 32 --task dpo --weight-dtype bf16",
             "phi-4 --slice v6e-64 --slices 2 --batch 256 --task sft",
         ):
             for name in ("run.sh", "run.yml"):
@@ -98,11 +113,23 @@ class LaunchLines(unittest.TestCase):
             self.assertEqual(facts["predicted_settings"], plan["settings"])
             self.assertEqual(facts["predicted_seconds"], plan["step_seconds"])
 
+    def test_dpo_has_the_defaults_of_its_own_config(self):
+        line = "python3 -m maxtext.trainers.post_train.dpo.train_dpo model_name=qwen3-0.6b"
+        for options, flags in (
+            ("", "--batch 16"),
+            # Tunix accumulates two of the batches that MaxText has already doubled.
+            ("gradient_accumulation_steps=2", "--batch 64 --grad-accum 2"),
+        ):
+            facts = facts_of("-", "--slice=v6e-8", input=f"{line} {options}")
+            job = f"qwen3-0.6b --slice v6e-8 --task dpo --seq 512 {flags}"
+            self.assertEqual(
+                facts["predicted_seconds"], answer("estimate", *job.split())["step_seconds"]
+            )
+
     def test_other_objectives_are_not_priced_as_pretraining(self):
         job = "model_name=llama3.1-8b per_device_batch_size=1"
         for line, word in (
-            (f"python3 -m MaxText.train base.yml {job} use_dpo=true", "reference model"),
-            (f"python3 -m maxtext.trainers.post_train.dpo.train_dpo {job}", "reference model"),
+            (f"python3 -m maxtext.trainers.post_train.dpo.train_dpo {job} dpo.algo=orpo", "ORPO"),
             (f"python3 -m MaxText.experimental.rl.grpo_trainer {job} use_grpo=true", "rollouts"),
             (f"python3 -m maxtext.trainers.post_train.rl.train_rl {job}", "rollouts"),
             (f"python3 -m maxtext.trainers.post_train.distillation.train_distill {job}", "teacher"),

@@ -11,6 +11,8 @@ EVERY_NAME = (
     "save:query_proj+key_proj+value_proj+context+out_proj+mlpwi_0+mlpwi_1+mlpwo"
     "+moe_mlpwi_0+moe_mlpwi_1+moe_mlpwo"
 )
+SLOTS = "--seq 4096 --batch 32 --cp 4 --capacity-factor 1.25"
+OFFLOADS = "--remat offload:decoder_layer_input+mlpwi_0;save:context"
 # MiB of weights and optimizer state, of residuals in HBM, and of residuals on the host.
 TRACED = [
     ("llama3.2-1b --remat none", 222, 20273, 0),
@@ -32,6 +34,35 @@ TRACED = [
     ("gpt-oss-20b --remat none", 3818, 76945, 0),
     ("llama4-scout --remat EVERY_NAME", 19276, 41532, 0),
     ("gpt2 --remat none", 23, 4760, 0),
+    ("qwen3.5-9b --slice v5p-16 --batch 64 --remat none", 12819, 193608, 0),
+    ("qwen3.5-9b --slice v5p-16 --seq 2048 --batch 8 --remat none --cp 2", 12819, 54170, 0),
+    ("qwen3-next-80b-a3b --batch 64 --remat none", 14263, 40826, 0),
+    ("qwen3.5-35b-a3b --batch 64 --tp 2 --remat qkv_proj_offloaded", 6215, 2271, 720),
+    (f"qwen3-30b-a3b {SLOTS} --remat none --ep 4", 5462, 97504, 0),
+    (f"qwen3-30b-a3b {SLOTS} --remat minimal", 5462, 28608, 0),
+    ("gemma4-e4b --slice v5p-16 --batch 64 --remat minimal_with_context", 10682, 22579, 0),
+    (f"gemma4-e4b --slice v4-32 --batch 8 {OFFLOADS}", 5341, 112, 525),
+    ("hy4-preview --seq 4096 --batch 64 --remat full", 138030, 4032, 0),
+    (
+        f"deepseek-v4-flash --slice tpu7x-64 --seq 512 --batch 256 --ep 8 {OFFLOADS}",
+        67572,
+        46011,
+        0,
+    ),
+    (
+        "kimi-k3 --slice tpu7x-512 --seq 16k --fsdp 16 --tp 32 --grad-accum 32 "
+        "--remat save:query_proj+key_proj+value_proj+context+out_proj;offload:mlpwo",
+        66152,
+        4518,
+        5152,
+    ),
+    (
+        "qwen3-0.6b --slice v5p-16 --batch 32 --grad-accum 2 --remat minimal "
+        "--task dpo --weight-dtype bf16",
+        427,
+        2688,
+        0,
+    ),
 ]
 
 
@@ -39,7 +70,7 @@ class Traced(unittest.TestCase):
     def test_state_and_residuals(self):
         keys = [f"{what}_bytes_per_device" for what in ("state", "residual", "host")]
         for flags, *figures in TRACED:
-            job = shlex.split(f"{flags} {JOB}".replace("EVERY_NAME", EVERY_NAME))
+            job = shlex.split(f"{JOB} {flags}".replace("EVERY_NAME", EVERY_NAME))
             result = answer("estimate", *job)
             for key, mib in zip(keys, figures, strict=True):
                 with self.subTest(flags=flags, key=key):

@@ -158,14 +158,16 @@ static pp_status write_config(const pp_maxtext_launch *launch, const char *summa
   if (pp_option_find(&options, "override_model_config"))
     return pp_invalid(err, "this model changes one of MaxText's own, which only a command line "
                            "can do; export a .sh");
+  if (pp_option_find(&options, "logical_axis_rules"))
+    return pp_invalid(err, "this plan changes one of MaxText's sharding rules, and a config would "
+                           "replace them all; export a .sh");
   write_heading(launch, summary, out);
   write_flags(run, "#   export ", "\n", out);
   pp_label target;
   if (!pp_maxtext_compile_target(run, &target))
     pp_buffer_printf(out, "#   python3 -m " PP_MAXTEXT_COMPILER " FILE %s\n", target.text);
   pp_buffer_printf(out, "#   python3 -m %s FILE\n", pp_maxtext_module(run->job));
-  pp_buffer_printf(out, "base_config: %s\n\n",
-                   run->job->task == PP_SFT ? "post_train/sft.yml" : "base.yml");
+  pp_buffer_printf(out, "base_config: %s\n\n", pp_maxtext_base_config(run->job));
   pp_launch_variable variables[PP_MOST_LAUNCH_VARIABLES];
   int count = pp_maxtext_variables(launch, variables);
   for (int i = 0; i < count; i++) {

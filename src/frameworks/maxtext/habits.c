@@ -2,36 +2,37 @@
  */
 #include "frameworks/maxtext/habits.h"
 
-static bool has_block(const pp_job *job, const char *name) {
-  return strcmp(job->model->maxtext.block, name) == 0;
-}
+#include "frameworks/maxtext/kernels.h"
 
-static double activation_residuals(const pp_job *job, double usual) {
-  if (has_block(job, "gpt_oss")) /* It clamps both operands, and keeps where it did. */
-    return 7.5;
-  bool is_gated_gelu = pp_starts_with(job->model->maxtext.block, "gemma");
-  return usual + is_gated_gelu;
+static double count_or(double count, double usual) {
+  return count > 0 ? count : usual;
 }
 
 void pp_maxtext_set_habits(const pp_job *job, pp_habits *habits) {
+  const pp_maxtext_facts *model = &job->model->maxtext;
+  const pp_maxtext_manners *manners = &model->manners;
   habits->shards_by_name = true;
   habits->names_only_flash_context = true;
   habits->has_narrow_adapters = true;
-  if (!job->model->maxtext.block)
+  if (!model->block)
     return;
-  habits->weighs_expert_inputs = has_block(job, "llama4");
-  habits->activation_residuals = activation_residuals(job, habits->activation_residuals);
-  if (has_block(job, "gpt3")) /* Its norm works in bf16. */
-    habits->norm_residuals = 2;
-  if (has_block(job, "gemma4")) {
-    habits->value_residuals = 4;
-    habits->router_residuals = 6;
-  }
-  habits->hides_inner_inputs = has_block(job, "gemma2");
-  bool is_scanned = pp_job_scans_layers(job) && !job->model->maxtext.cannot_scan;
-  habits->nests_scans = is_scanned && (has_block(job, "gemma4") || has_block(job, "qwen3_next") ||
-                                       has_block(job, "qwen3_5") || has_block(job, "deepseek4"));
-  habits->carried_streams = is_scanned ? job->model->maxtext.carried_streams : 0;
-  if (habits->hides_inner_inputs || (is_scanned && !habits->nests_scans))
-    habits->layers_per_checkpoint = job->model->maxtext.cycle_layers;
+  habits->ignores_gradient_type = pp_maxtext_uses_tunix(job);
+  habits->leaves_context_unbalanced =
+      job->tuning.context_strategy != PP_CONTEXT_ULYSSES && !pp_maxtext_balances_context(job);
+  habits->weighs_expert_inputs = manners->weighs_expert_inputs;
+  habits->norm_residuals = count_or(manners->norm_residuals, habits->norm_residuals);
+  habits->activation_residuals =
+      count_or(manners->activation_residuals, habits->activation_residuals);
+  habits->value_residuals = manners->value_residuals;
+  habits->router_residuals = manners->router_residuals;
+  habits->hides_inner_inputs = manners->hides_inner_inputs;
+  habits->is_unrolled = pp_maxtext_unrolls_layers(job);
+  bool is_scanned = pp_job_scans_layers(job) && !habits->is_unrolled && !model->cannot_scan;
+  habits->nested_share = is_scanned && manners->nests_scans ? model->scanned_share : 0;
+  habits->scans_singly = manners->scans_singly;
+  habits->keeps_inputs_twice = is_scanned && manners->keeps_inputs_twice;
+  habits->carried_streams = model->handed_streams + (is_scanned ? model->carried_streams : 0);
+  habits->checkpoints = model->turns;
+  if (habits->hides_inner_inputs || (is_scanned && !manners->nests_scans))
+    habits->layers_per_checkpoint = model->cycle_layers;
 }

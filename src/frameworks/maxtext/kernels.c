@@ -3,10 +3,31 @@
 #include "frameworks/maxtext/xla_flags.h"
 #include <math.h>
 
+bool pp_maxtext_unrolls_layers(const pp_job *job) {
+  const pp_maxtext_facts *model = &job->model->maxtext;
+  pp_said said = job->tuning.switches[PP_UNROLLED_LAYERS];
+  if (said != PP_UNSAID)
+    return said == PP_YES;
+  return model->cannot_scan || (job->lora_rank > 0 && model->manners.nests_scans);
+}
+
+/* The published fp8 recipes do, and the int8 ones do not. */
+bool pp_maxtext_gathers_quantized_weights(const pp_job *job) {
+  pp_said said = job->tuning.switches[PP_QUANTIZED_GATHERS];
+  return said == PP_UNSAID ? job->precision == PP_FP8_MATMUL
+                           : said == PP_YES && job->precision != PP_BF16_MATMUL;
+}
+
+/* A recurrence needs its tokens in order, and the DPO trainer does not reorder them. */
+bool pp_maxtext_balances_context(const pp_job *job) {
+  return job->tuning.context_strategy != PP_CONTEXT_ULYSSES && job->task != PP_DPO &&
+         !job->model->maxtext.has_recurrence;
+}
+
 pp_said pp_maxtext_usual_tuning(const pp_job *job, const pp_chip *chip, pp_tuning_switch which) {
   switch (which) {
   case PP_UNROLLED_LAYERS:
-    return job->model->maxtext.cannot_scan ? PP_YES : PP_NO;
+    return pp_maxtext_unrolls_layers(job) ? PP_YES : PP_NO;
   case PP_TUNED_ATTENTION:
   case PP_TUNED_EXPERTS:
     return PP_YES;
@@ -14,7 +35,7 @@ pp_said pp_maxtext_usual_tuning(const pp_job *job, const pp_chip *chip, pp_tunin
     /* Elsewhere the published runs had flags that libtpu now refuses, so the gain is not known. */
     return job->sparsecore_offload || pp_chip_fuses_gathers(chip) ? PP_YES : PP_UNSAID;
   case PP_QUANTIZED_GATHERS:
-    return job->precision == PP_FP8_MATMUL ? PP_YES : PP_NO;
+    return pp_maxtext_gathers_quantized_weights(job) ? PP_YES : PP_NO;
   default:
     return PP_NO;
   }

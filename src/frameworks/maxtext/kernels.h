@@ -17,7 +17,26 @@ pp_said pp_maxtext_usual_tuning(const pp_job *job, const pp_chip *chip, pp_tunin
 /* Whether the options turn the switch on, by the user's word or by the above. */
 bool pp_maxtext_turns_on(const pp_job *job, const pp_chip *chip, pp_tuning_switch which);
 
-/* Its per_device_batch_size: the sequences of one micro-batch, over all devices. */
+/* The same for two switches that need no chip. */
+bool pp_maxtext_unrolls_layers(const pp_job *job);
+bool pp_maxtext_gathers_quantized_weights(const pp_job *job);
+
+/* Whether each context shard gets an early and a late piece of the sequence, so that a causal mask
+ * loads them evenly. */
+bool pp_maxtext_balances_context(const pp_job *job);
+
+/* Whether the job's trainer is one of Tunix's, which load a checkpoint. */
+static inline bool pp_maxtext_uses_tunix(const pp_job *job) {
+  return job->task != PP_PRETRAIN;
+}
+
+/* Whether a named policy is written as a custom one, tensor by tensor. A pipeline fails on the
+ * named ones that offload, and one of those leaves out a recurrence's projection. */
+static inline bool pp_maxtext_spells_out(const pp_remat *remat, const pp_model *model, int stages) {
+  return pp_remat_offloads(remat) && (stages > 1 || model->maxtext.manners.has_gated_delta);
+}
+
+/* The sequences of one micro-batch, over all devices. */
 double pp_maxtext_per_device_batch(const pp_job *job, const pp_layout *layout);
 
 /* The side of the flash kernel's blocks, in tokens. */

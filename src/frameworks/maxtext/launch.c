@@ -3,14 +3,27 @@
 #include "frameworks/maxtext/launch.h"
 
 #include "base/format.h"
+#include "frameworks/maxtext/kernels.h"
 #include "frameworks/maxtext/xla_flags.h"
 #include <ctype.h>
 
 enum { LONGEST_RUN_NAME = 40, LONGEST_XPK_SIDE = 256 };
 
+static const struct {
+  const char *module, *config, *dataset;
+} trainers[] = {
+    [PP_PRETRAIN] = {"maxtext.trainers.pre_train.train", "base.yml",
+                     "a Hugging Face data set with a column of text"},
+    [PP_SFT] = {"maxtext.trainers.post_train.sft.train_sft", "post_train/sft.yml",
+                "a Hugging Face data set with a column of messages"},
+    [PP_DPO] = {"maxtext.trainers.post_train.dpo.train_dpo", "post_train/dpo.yml",
+                "a Hugging Face data set with the columns chosen and rejected"},
+    [PP_GRPO] = {NULL, NULL, NULL}, /* It is refused. */
+};
+
 int pp_maxtext_variables(const pp_maxtext_launch *launch,
                          pp_launch_variable out_variables[PP_MOST_LAUNCH_VARIABLES]) {
-  bool is_tuning = launch->run.job->task == PP_SFT;
+  bool is_tuning = pp_maxtext_uses_tunix(launch->run.job);
   bool has_xpk = pp_xpk_hardware(&launch->run.plan->layout.slice).text[0];
   const struct {
     bool applies;
@@ -21,11 +34,7 @@ int pp_maxtext_variables(const pp_maxtext_launch *launch,
       {true,
        {"OUTPUT_DIR", "where checkpoints and logs go, such as gs://BUCKET",
         "base_output_directory"}},
-      {true,
-       {"DATASET",
-        is_tuning ? "a Hugging Face data set with a column of messages"
-                  : "a Hugging Face data set with a column of text",
-        "hf_path"}},
+      {true, {"DATASET", trainers[launch->run.job->task].dataset, "hf_path"}},
       {true, {"TOKENIZER", "a Hugging Face tokenizer, by name or path", "tokenizer_path"}},
       {is_tuning,
        {"CHECKPOINT", "the weights to tune, in MaxText's format", "load_parameters_path"}},
@@ -45,6 +54,8 @@ void pp_maxtext_list_run_options(const pp_maxtext_launch *launch, pp_option_list
   pp_option_add(out_list, "dataset_type", NULL, "hf");
   pp_option_add(out_list, "train_split", NULL, "train");
   pp_option_add(out_list, "tokenizer_type", NULL, "huggingface");
+  if (launch->run.job->task == PP_DPO) /* Its defaults evaluate after every fifth step. */
+    pp_option_add(out_list, "eval_interval", NULL, "-1");
   if (launch->steps > 0)
     pp_option_add(out_list, "steps", NULL, pp_label_printf("%.0f", launch->steps).text);
   if (launch->checkpoint_steps > 0)
@@ -53,8 +64,11 @@ void pp_maxtext_list_run_options(const pp_maxtext_launch *launch, pp_option_list
 }
 
 const char *pp_maxtext_module(const pp_job *job) {
-  return job->task == PP_SFT ? "maxtext.trainers.post_train.sft.train_sft"
-                             : "maxtext.trainers.pre_train.train";
+  return trainers[job->task].module;
+}
+
+const char *pp_maxtext_base_config(const pp_job *job) {
+  return trainers[job->task].config;
 }
 
 static pp_label slice_name(const pp_slice *slice) {
@@ -123,6 +137,8 @@ const char *pp_maxtext_compile_target(const pp_maxtext_run *run, pp_label *out_o
   const pp_slice *slice = &run->plan->layout.slice;
   if (run->job->lora_rank > 0)
     return "MaxText's compiler makes no adapters";
+  if (run->job->task == PP_DPO)
+    return "MaxText's compiler has no DPO step";
   if (!compiler_knows(slice))
     return "MaxText's compiler has no name for this slice";
   /* It builds Cloud's default shape, whose axes may have to be cut to hold this mesh. */

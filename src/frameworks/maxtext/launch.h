@@ -27,8 +27,9 @@ int pp_maxtext_variables(const pp_maxtext_launch *launch,
 /* The options of the run that are neither the plan's nor a variable's. */
 void pp_maxtext_list_run_options(const pp_maxtext_launch *launch, pp_option_list *out_list);
 
-/* The Python module that takes the options. */
+/* The Python module that takes the options, and the config that holds its defaults. */
 const char *pp_maxtext_module(const pp_job *job);
+const char *pp_maxtext_base_config(const pp_job *job);
 
 /* A name for the run that xpk takes too: "llama3-1-70b-v5p-256". */
 pp_label pp_maxtext_run_name(const pp_maxtext_run *run);

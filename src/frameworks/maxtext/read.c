@@ -87,14 +87,16 @@ static pp_status read_mesh(const json_object *settings, int devices, pp_spec *sp
   return PP_OK;
 }
 
-static void spell_kept(const json_object *settings, const char *place, const char *verb,
-                       pp_buffer *out) {
+static void spell_kept(const json_object *settings, const pp_maxtext_manners *manners,
+                       const char *place, const char *verb, pp_buffer *out) {
   static const char *const fused[] = {"qkv_proj", "kv_proj", "mlpwi", "attention_out"};
   bool is_first = true;
   for (size_t i = 0; i < PP_TENSOR_COUNT + PP_COUNT(fused); i++) {
     const char *name = i < PP_TENSOR_COUNT ? pp_tensor_names[i] : fused[i - PP_TENSOR_COUNT];
     if (!pp_setting_is(settings, name, place))
       continue;
+    if (manners->alias.name && strcmp(name, manners->alias.name) == 0)
+      name = pp_tensor_names[manners->alias.tensor];
     if (is_first)
       pp_buffer_join(out, ";", "%s:%s", verb, name);
     else
@@ -103,7 +105,8 @@ static void spell_kept(const json_object *settings, const char *place, const cha
   }
 }
 
-static pp_status read_savings(const json_object *settings, pp_spec *spec, pp_error *err) {
+static pp_status read_savings(const json_object *settings, const pp_model *model, pp_spec *spec,
+                              pp_error *err) {
   spec->offload = (pp_optional_offload){
       .is_set = true,
       .optimizer = pp_setting_is(settings, "optimizer_memory_host_offload", "true"),
@@ -112,8 +115,8 @@ static pp_status read_savings(const json_object *settings, pp_spec *spec, pp_err
   if (!pp_setting_is(settings, "remat_policy", "custom"))
     return pp_spec_set(spec, "remat", policy ? policy : "full", err);
   pp_buffer spelled = {0};
-  spell_kept(settings, "device", "save", &spelled);
-  spell_kept(settings, "offload", "offload", &spelled);
+  spell_kept(settings, &model->maxtext.manners, "device", "save", &spelled);
+  spell_kept(settings, &model->maxtext.manners, "offload", "offload", &spelled);
   pp_status status =
       pp_spec_set(spec, "remat", spelled.length ? spelled.data : "save:decoder_layer_input", err);
   pp_buffer_free(&spelled);
@@ -163,14 +166,28 @@ static pp_status read_adapters(const json_object *settings, pp_spec *spec, pp_er
 
 static pp_status check_objective(const json_object *settings, pp_error *err) {
   static const char *const objectives[][2] = {
-      {"use_dpo", "DPO also runs a reference model, on pairs of sequences"},
       {"use_grpo", "reinforcement learning spends most of a step sampling its rollouts"},
       {"use_distillation", "distillation also runs a teacher"}};
   for (size_t i = 0; i < PP_COUNT(objectives); i++) {
     if (pp_setting_is(settings, objectives[i][0], "true"))
       return pp_invalid(err, "%s, which is not modelled", objectives[i][1]);
   }
+  if (pp_setting_is(settings, "dpo.algo|algo", "orpo"))
+    return pp_invalid(err, "ORPO trains on pairs without a reference model, which is not modelled");
   return PP_OK;
+}
+
+/* The defaults are those of post_train/dpo.yml. */
+static pp_status read_preferences(const json_object *settings, pp_spec *spec, pp_error *err) {
+  if (!pp_setting_is(settings, "use_dpo", "true"))
+    return PP_OK;
+  PP_TRY(pp_spec_set(spec, "task", "dpo", err));
+  PP_TRY(set_number(spec, "seq", pp_setting_number(settings, "max_target_length", 512), err));
+  double pairs = pp_setting_number(settings, "per_device_batch_size", 2);
+  if (!pp_setting_is(settings, "use_tunix_gradient_accumulation",
+                     "true")) /* It loads whole batches. */
+    pairs *= pp_setting_number(settings, "gradient_accumulation_steps", 1);
+  return set_number(spec, "per-device-batch", pairs, err);
 }
 
 /* A value that cannot be read must not pass for the default. */
@@ -196,7 +213,7 @@ static pp_status check_values(const json_object *settings, pp_error *err) {
 static const char sparsecore_flags[] = "--xla_tpu_enable_sparse_core_collective_offload_all_gather|"
                                        "--xla_tpu_enable_sparse_core_collective_offload_all_reduce";
 
-/* A named policy that offloads is written out as a custom one for a pipeline. */
+/* Of a policy that was written out as a custom one. */
 static void restore_name(const pp_model *model, pp_remat *remat) {
   for (int i = 0; i < pp_remat_named_count(); i++) {
     pp_remat named = pp_remat_named(i);
@@ -227,12 +244,13 @@ pp_status pp_maxtext_read_spec(const json_object *settings, const pp_model *mode
     PP_TRY(pp_spec_set(spec, "capacity-factor", capacity, err));
   if (pp_setting(settings, sparsecore_flags) && chip->collective_offload != PP_OFFLOAD_ABSENT)
     spec->sparsecore_offload = pp_some_int(pp_setting_is(settings, sparsecore_flags, "true"));
+  PP_TRY(read_preferences(settings, spec, err));
   PP_TRY(read_adapters(settings, spec, err));
-  PP_TRY(read_savings(settings, spec, err));
+  PP_TRY(read_savings(settings, model, spec, err));
   if (model->maxtext.has_plain_mlp && !spec->remat.value.name) /* Its mlpwi is one tensor. */
     spec->remat.value.named[PP_TENSOR_MLP_UP] = PP_RECOMPUTE;
   PP_TRY(read_mesh(settings, devices, spec, err));
-  if (spec->mesh[PP_PP].value > 1 && pp_remat_offloads(&spec->remat.value))
+  if (pp_maxtext_spells_out(&spec->remat.value, model, spec->mesh[PP_PP].value))
     restore_name(model, &spec->remat.value);
   return PP_OK;
 }

@@ -3,25 +3,31 @@
 #include "frameworks/maxtext/kernels.h"
 #include <math.h>
 
-static bool has_muon(const char *block) {
-  static const char *const blocks[] = {"llama2", "qwen3",    "qwen3_moe", "qwen3_next",
-                                       "gemma3", "deepseek", "deepseek4", "gpt_oss"};
-  for (size_t i = 0; i < PP_COUNT(blocks); i++) {
-    if (strcmp(block, blocks[i]) == 0)
-      return true;
-  }
-  return false;
+static const char *refuses_preferences(const pp_job *job) {
+  if (!job->model->maxtext.has_dpo)
+    return "its DPO trainer takes only the models that it has a Hugging Face config for";
+  if (job->lora_rank > 0)
+    return "its DPO trainer makes no adapters";
+  if (job->model->maxtext.predicts_ahead)
+    return "its DPO trainer does not train the layers that predict ahead";
+  if (job->weight_storage != PP_STORE_BF16)
+    return "its DPO reference has the weights' type and a bf16 one was priced, so give "
+           "--weight-dtype bf16";
+  return NULL;
 }
 
 static const char *refuses_training(const pp_job *job, int zero) {
-  if (pp_has_reference_model(job))
-    return "its DPO and GRPO trainers run on Tunix, whose options podplan does not write";
+  if (job->task == PP_GRPO)
+    return "its RL trainer needs vLLM on TPUs, so no options for it could be tested";
+  const char *reason = job->task == PP_DPO ? refuses_preferences(job) : NULL;
+  if (reason)
+    return reason;
   if (job->images > 0)
     return "it trains on images only through a dataset's own pipeline, whose options are not "
            "written";
   if (job->optimizer == PP_ADAFACTOR)
     return "it has no Adafactor";
-  if (job->optimizer == PP_MUON && (job->lora_rank > 0 || !has_muon(job->model->maxtext.block)))
+  if (job->optimizer == PP_MUON && (job->lora_rank > 0 || !job->model->maxtext.manners.has_muon))
     return "it has no Muon for these weights";
   if (job->lora_rank > 0 && job->task != PP_SFT)
     return "only its fine-tuning trainer makes adapters, so --lora needs --task sft";
@@ -36,8 +42,8 @@ static const char *refuses_training(const pp_job *job, int zero) {
     return "it shards no gradients over dp, so it has no --zero 2";
   if (zero == 1 && job->optimizer == PP_SGD)
     return "it has --zero 1 only for an optimizer with moments";
-  if (zero == 1 && job->task == PP_SFT)
-    return "its fine-tuning trainer has no --zero 1";
+  if (zero == 1 && pp_maxtext_uses_tunix(job))
+    return "its fine-tuning trainers have no --zero 1";
   return NULL;
 }
 
@@ -48,14 +54,11 @@ static const char *refuses_kernels(const pp_job *job) {
     return "its flash attention needs a --seq that is a multiple of 128";
   if (!job->plain_attention && model->has_no_flash)
     return "it has no flash kernel for this model, so give --attention plain";
-  bool has_sinks = model->has_sinks || strcmp(model->block, "deepseek4") == 0;
-  if (!job->plain_attention && model->has_indexer && has_sinks)
-    return "its flash kernel fails on sparse attention with sinks, so give --attention plain";
-  if (model->has_own_mixing && job->lora_rank > 0)
-    return "--lora on a recurrence or sparse attention needs options that podplan does not write";
-  if (job->lora_rank > 0 && strcmp(model->block, "gemma4") == 0 && pp_job_scans_layers(job))
+  if (!job->plain_attention && model->has_indexer && job->lora_rank > 0)
+    return "it makes adapters for sparse attention only with --attention plain";
+  if (job->lora_rank > 0 && model->manners.nests_scans && said[PP_UNROLLED_LAYERS] == PP_NO)
     return "it cannot make adapters inside this model's nested scans, so give --layers unrolled";
-  if (job->capacity_factor > 0 && (model->has_expert_biases || strcmp(model->block, "llama4") == 0))
+  if (job->capacity_factor > 0 && (model->has_expert_biases || model->manners.is_dropless))
     return "it runs this model's experts only dropless";
   if (said[PP_UNROLLED_LAYERS] == PP_NO && model->cannot_scan)
     return "it cannot scan this model's layers";
@@ -70,7 +73,8 @@ const char *pp_maxtext_refuses_job(const pp_job *job, const pp_layout *layout) {
   if (!job->model->maxtext.block || !job->model->maxtext_options[0])
     return "it has no such model";
   if (job->model->maxtext.is_m3)
-    return "it has this model only in its m3 back end, whose options podplan does not write";
+    return "it has this model only in its m3 back end, whose kernels and sharding are not the "
+           "ones that were priced";
   const char *reason = refuses_training(job, layout->zero);
   return reason ? reason : refuses_kernels(job);
 }
@@ -98,11 +102,16 @@ static const char *refuses_context(const pp_job *job, const int *mesh) {
   const pp_maxtext_facts *model = &job->model->maxtext;
   pp_context_strategy strategy = job->tuning.context_strategy;
   int shards = mesh[PP_CP];
-  if (model->has_own_mixing)
-    return "--cp over a recurrence or sparse attention needs options that podplan does not write";
-  if (strategy != PP_CONTEXT_ULYSSES && model->predicts_ahead)
+  if (model->has_recurrence && !model->manners.has_gated_delta)
+    return "it has no --cp for this model's recurrence";
+  if (model->has_recurrence && job->lora_rank > 0)
+    return "it cannot make adapters for a recurrence under --cp";
+  if (model->selects_keys)
+    return "it has no --cp for sparse attention in the kernel that was priced";
+  bool is_balanced = pp_maxtext_balances_context(job);
+  if (is_balanced && model->predicts_ahead)
     return "it cannot balance a causal mask over --cp while it predicts several tokens ahead";
-  if (strategy != PP_CONTEXT_ULYSSES && (shards % 2 != 0 || job->seq % (2 * shards) != 0))
+  if (is_balanced && (shards % 2 != 0 || job->seq % (2 * shards) != 0))
     return "it balances a causal mask only over an even --cp, twice which divides --seq";
   if (!job->plain_attention && job->seq / shards % PP_SPLASH_LEAST_BLOCK != 0)
     return "its flash attention needs a multiple of 128 tokens on each --cp shard";
@@ -125,7 +134,7 @@ static const char *refuses_pipeline(const pp_job *job, int stages) {
     return "its pipeline can fail on --layers unrolled";
   if (job->capacity_factor > 0 && job->precision == PP_INT8_MATMUL)
     return "its pipeline fails on int8 experts with a capacity";
-  if (job->task == PP_SFT)
+  if (pp_maxtext_uses_tunix(job))
     return "fine-tuning loads a checkpoint, whose layers are not cut into stages";
   return NULL;
 }
@@ -145,10 +154,6 @@ const char *pp_maxtext_refuses_layout(const pp_job *job, const pp_layout *layout
     return "it has --zero 1 only with --fsdp 1";
   if (layout->zero == 1 && model->weight_unit % (mesh[PP_DP] * pp_weight_shards(layout)) != 0)
     return "its --zero 1 shards the optimizer only if dp x cp x ep divides the model's width";
-  /* Beside experts, those weights are within what its check of the sharding tolerates. */
-  if (mesh[PP_TP] > 1 && model->has_own_mixing && model->experts == 0 &&
-      pp_model_has_op(job->model, PP_OP_SCAN))
-    return "--tp leaves a recurrence's weights unsharded, which it refuses";
   const char *reason = mesh[PP_CP] > 1 ? refuses_context(job, mesh) : NULL;
   if (!reason && mesh[PP_PP] > 1)
     reason = refuses_pipeline(job, mesh[PP_PP]);
@@ -157,8 +162,24 @@ const char *pp_maxtext_refuses_layout(const pp_job *job, const pp_layout *layout
 
 const char *pp_maxtext_refuses_savings(const pp_job *job, const pp_layout *layout,
                                        const pp_savings *savings) {
-  if (job->task == PP_SFT && (savings->offload_optimizer || savings->offload_parameters))
-    return "its fine-tuning trainer keeps no state on the host";
+  const pp_maxtext_facts *model = &job->model->maxtext;
+  if (pp_maxtext_uses_tunix(job) && (savings->offload_optimizer || savings->offload_parameters))
+    return "its fine-tuning trainers keep no state on the host";
+  if (job->task == PP_DPO && savings->vocab_tiling > 1)
+    return "its DPO trainer has no --vocab-tiling";
+  if (job->task == PP_DPO &&
+      pp_maxtext_per_device_batch(job, layout) < pp_sequences_per_example(job))
+    return "its DPO trainer takes at least one pair a device in each micro-batch";
+  if (savings->remat.keeps_all && model->manners.always_remats && !pp_maxtext_unrolls_layers(job))
+    return "it recomputes all of this model's scanned layers under --remat none";
+  if (!savings->remat.keeps_all && model->manners.remats_only_scans &&
+      pp_maxtext_unrolls_layers(job))
+    return "it has no remat for this model's layers unless they are scanned";
+  if (model->manners.has_unnamed_inputs &&
+      pp_remat_keeping(&savings->remat, PP_TENSOR_LAYER_INPUT) == PP_OFFLOAD)
+    return "it cannot offload the inputs of this model's layers";
+  if (savings->vocab_tiling > 1 && !job->plain_attention && model->has_indexer && model->has_sinks)
+    return "under --vocab-tiling, its flash kernel fails on sparse attention with sinks";
   if (savings->remat.keeps_all && layout->mesh[PP_PP] > 1)
     return "its pipeline has no --remat none";
   if (savings->offload_parameters && layout->grad_accum > 1)

@@ -8,8 +8,12 @@ const char *const pp_maxtext_axis_names[PP_MESH_AXES] = {
 
 /* Every attention and dense MLP matrix, whatever the block calls its modules. MaxText's own
  * patterns leave some out, and differ by model. Routed experts are no modules, so none matches. */
-static const char adapted_modules[] =
-    "(decoder|mtp_block)/.*/(query|key|value|out|qkv_proj|wq_a|wq_b|wkv_a|wkv_b|wi|wi_0|wi_1|wo)";
+static const char usual_modules[] =
+    "query|key|value|out|qkv_proj|wq_a|wq_b|wkv_a|wkv_b|wi|wi_0|wi_1|wo";
+
+/* The usual rule gives this side an axis that the rule for a recurrence's heads lists too, and a
+ * rule with an axis that is taken is dropped whole. */
+static const char rule_for_tensor_axis[] = "[[embed_attn,[fsdp,context,expert]]]";
 
 /* As pp_storage_bytes counts them. */
 enum { NF4_BLOCK_WEIGHTS = 64 };
@@ -46,6 +50,8 @@ static void list_mesh(const pp_maxtext_run *run, pp_option_list *list) {
                          across[axis]);
   }
   pp_option_add_truth(list, "allow_split_physical_axes", false, run->splits_axes);
+  if (run->job->model->maxtext.manners.has_gated_delta && layout->mesh[PP_TP] > 1)
+    pp_option_add(list, "logical_axis_rules", NULL, rule_for_tensor_axis);
   pp_option_add_truth(list, "shard_optimizer_over_data", false, layout->zero == 1);
 }
 
@@ -62,15 +68,19 @@ static void list_savings(const pp_maxtext_run *run, pp_option_list *list) {
   static const char *const keepings[] = {"remat", "device", "offload"};
   const pp_savings *savings = &run->plan->savings;
   const pp_remat *remat = &savings->remat;
-  /* A pipeline fails on the named policies that offload, and takes the same tensors one by one. */
-  bool is_named = remat->name && !(run->plan->layout.mesh[PP_PP] > 1 && pp_remat_offloads(remat));
+  const pp_model *model = run->job->model;
+  const pp_maxtext_manners *manners = &model->maxtext.manners;
+  bool is_named =
+      remat->name && !pp_maxtext_spells_out(remat, model, run->plan->layout.mesh[PP_PP]);
   pp_option_add(list, "remat_policy", NULL, is_named ? remat->name : "custom");
   for (int tensor = 0; tensor < PP_TENSOR_COUNT; tensor++) {
     pp_keeping fallback = tensor == PP_TENSOR_LAYER_INPUT ? PP_SAVE : PP_RECOMPUTE;
     pp_keeping keeping = is_named || !remat->named[tensor] ? fallback : remat->named[tensor];
-    bool is_only_input = tensor == PP_TENSOR_MLP_GATE && run->job->model->maxtext.has_plain_mlp;
+    bool is_only_input = tensor == PP_TENSOR_MLP_GATE && model->maxtext.has_plain_mlp;
     pp_option_add(list, is_only_input ? "mlpwi" : pp_tensor_names[tensor], keepings[fallback],
                   keepings[keeping]);
+    if (manners->alias.name && tensor == (int)manners->alias.tensor)
+      pp_option_add(list, manners->alias.name, keepings[fallback], keepings[keeping]);
   }
   pp_option_add_number(list, "num_vocab_tiling", "1", savings->vocab_tiling);
   pp_option_add_truth(list, "optimizer_memory_host_offload", false, savings->offload_optimizer);
@@ -94,10 +104,15 @@ static void list_attention(const pp_maxtext_run *run, pp_option_list *list) {
   const char *flash = job->lora_rank > 0 ? "autoselected" : "flash";
   pp_option_add(list, "attention", NULL, is_flash ? flash : "dot_product");
   pp_option_add(list, "context_parallel_strategy", strategies[0], strategies[strategy]);
-  pp_option_add_truth(list, "context_parallel_load_balance", true, strategy != PP_CONTEXT_ULYSSES);
+  pp_option_add_truth(list, "context_parallel_load_balance", true,
+                      layout->mesh[PP_CP] == 1 || pp_maxtext_balances_context(job));
   /* Tokamax cannot shard the mask of a window along the sequence. */
   bool shards_windows = layout->mesh[PP_CP] > 1 && job->model->maxtext.has_local_attention;
-  bool prefers_tokamax = is_tuned && pp_chip_uses_tokamax(layout->slice.chip) && !shards_windows;
+  /* And its sinks get a gradient in bf16, which a loss in tiles cannot add to one in f32. */
+  bool adds_to_sinks = job->model->maxtext.has_sinks && run->plan->savings.vocab_tiling > 1 &&
+                       job->weight_storage == PP_STORE_F32;
+  bool prefers_tokamax =
+      is_tuned && pp_chip_uses_tokamax(layout->slice.chip) && !shards_windows && !adds_to_sinks;
   pp_option_add_truth(list, "use_tokamax_splash", false,
                       prefers_tokamax || (is_flash && job->model->maxtext.has_indexer) ||
                           strategy != PP_CONTEXT_ALL_GATHER);
@@ -173,11 +188,16 @@ static void list_fine_tuning(const pp_job *job, pp_option_list *list) {
   static const char *const frozen_types[] = {"null", "null", "int8", "nf4"};
   bool has_adapters = job->lora_rank > 0;
   pp_option_add_truth(list, "use_sft", false, job->task == PP_SFT);
+  pp_option_add_truth(list, "use_dpo", false, job->task == PP_DPO);
+  /* Without this, each of the micro-batches that Tunix accumulates is a whole batch. */
+  pp_option_add_truth(list, "use_tunix_gradient_accumulation", false, job->task == PP_DPO);
   pp_option_add_truth(list, "lora.enable_lora", false, has_adapters);
   pp_option_add_number(list, "lora.lora_rank", "0", job->lora_rank);
   /* The adapters are scaled by alpha over the rank, and MaxText's alpha of 0 trains nothing. */
   pp_option_add_number(list, "lora.lora_alpha", "0", 2.0 * job->lora_rank);
-  pp_option_add(list, "lora.lora_module_path", "", has_adapters ? adapted_modules : "");
+  const char *modules = job->model->maxtext.manners.adapted_modules;
+  pp_label path = pp_label_printf("(decoder|mtp_block)/.*/(%s)", modules ? modules : usual_modules);
+  pp_option_add(list, "lora.lora_module_path", "", has_adapters ? path.text : "");
   pp_option_add(list, "lora.lora_weight_qtype", "null", frozen_types[job->weight_storage]);
   if (job->weight_storage == PP_STORE_INT4)
     pp_option_add_number(list, "lora.lora_tile_size", NULL, NF4_BLOCK_WEIGHTS);
@@ -191,7 +211,7 @@ void pp_maxtext_list_options(const pp_maxtext_run *run, pp_option_list *out_list
   if (job->model->maxtext.sets_job_options)
     pp_option_add_truth(out_list, "override_model_config", false, true);
   pp_option_add_number(out_list, "per_device_batch_size", NULL,
-                       pp_maxtext_per_device_batch(job, layout));
+                       pp_maxtext_per_device_batch(job, layout) / pp_sequences_per_example(job));
   pp_option_add_number(out_list, "max_target_length", NULL, job->seq);
   pp_option_add_number(out_list, "gradient_accumulation_steps", "1", layout->grad_accum);
   list_mesh(run, out_list);

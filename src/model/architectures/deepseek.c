@@ -8,6 +8,8 @@ const pp_architecture pp_deepseek_architecture = {
         {"deepseek_v3|kimi_k2|kimi_k25", .traits = PP_ROUTER_BIAS,
          .switches = {PP_ATTENTION_BIAS_SWITCH}, .experts = PP_EXPERTS_OF_OWN_WIDTH, .latent = true,
          .defaults = PP_DEFAULTS(PP_LATENT(1536, 128, 64, 128), PP_SHARED(1, 3))}),
-    .blocks = PP_BLOCKS({"deepseek", "deepseek_v3", .switches = {PP_ROUTER_BIAS_SWITCH},
-                         .features = PP_BLOCK_DEEPSEEK | PP_BLOCK_GENERAL}),
+    .blocks =
+        PP_BLOCKS({"deepseek", "deepseek_v3", .switches = {PP_ROUTER_BIAS_SWITCH},
+                   .features = PP_BLOCK_DEEPSEEK | PP_BLOCK_GENERAL,
+                   .manners = {.has_muon = true, .dpo_models = "deepseek2-16b|deepseek3-671b"}}),
 };

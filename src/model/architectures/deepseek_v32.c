@@ -108,5 +108,8 @@ const pp_architecture pp_deepseek_v32_architecture = {
                          .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER, {"engram_max_ngram_size", 3},
                                                  {"engram_num_heads", 8}, {"engram_head_dim", 1280},
                                                  {"engram_kernel_size", 4}),
-                         .build = build}),
+                         .build = build,
+                         .manners = {.has_muon = true,
+                                     .adapted_modules = PP_LATENT_MODULES,
+                                     .dpo_models = "deepseek3.2-671b"}}),
 };

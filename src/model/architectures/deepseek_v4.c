@@ -135,5 +135,12 @@ const pp_architecture pp_deepseek_v4_architecture = {
     .blocks = PP_BLOCKS({"deepseek4", "deepseek_v4", .switches = {PP_ROUTER_BIAS_SWITCH},
                          .features = PP_BLOCK_EXPERTS | PP_BLOCK_SHARED_EXPERTS,
                          .carrier = "deepseek4-284b", .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER),
-                         .build = build}),
+                         .build = build,
+                         .manners = {.has_muon = true,
+                                     .has_sinks = true,
+                                     .nests_scans = true,
+                                     .scans_singly = true,
+                                     .alias = {"kv_proj", PP_TENSOR_KEY},
+                                     .adapted_modules = PP_COMPRESSED_MODULES,
+                                     .dpo_models = "deepseek4-*"}}),
 };

@@ -136,10 +136,22 @@ static void build(pp_reading *reading) {
                                      .ahead_lacks = SEES_FAR | REMEMBERS});
 }
 
+/* MaxText wraps a layer in one checkpoint with those that use its keys or its selection. */
+static bool starts_turn(unsigned kind) {
+  return !(kind & SEES_FAR) || (kind & (MAKES_KEYS | SELECTS));
+}
+
 const pp_architecture pp_deepseek_v41_architecture = {
     .blocks = PP_BLOCKS(
         {"deepseek41", .switches = {PP_ROUTER_BIAS_SWITCH},
          .features = PP_BLOCK_EXPERTS | PP_BLOCK_SHARED_EXPERTS | PP_BLOCK_PLAIN_ATTENTION,
          .carrier = "deepseek4.1-flash", .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER),
-         .build = build}),
+         .build = build,
+         .manners = {.has_muon = true,
+                     .has_unnamed_inputs = true,
+                     .remats_only_scans = true,
+                     .hides_inner_inputs = true,
+                     .starts_turn = starts_turn,
+                     .adapted_modules = PP_COMPRESSED_MODULES,
+                     .dpo_models = "deepseek4.1-*"}}),
 };

@@ -17,9 +17,11 @@ const pp_architecture pp_gemma_architecture = {
          .nested_defaults = PP_DEFAULTS({"num_attention_heads", 8}, {"vocab_size", 262208},
                                         {"max_position_embeddings", 131072})}),
     .blocks = PP_BLOCKS(
-        {"gemma", "gemma", .activation = "gelu"},
+        {"gemma", "gemma", .activation = "gelu", .manners = {PP_GATED_GELU}},
         {"gemma2", "gemma2", .features = PP_BLOCK_PAIRS, .switches = {PP_POST_NORM_SWITCHES},
-         .window_period = 2, .activation = "gelu"},
+         .window_period = 2, .activation = "gelu",
+         .manners = {PP_GATED_GELU, .hides_inner_inputs = true, .dpo_models = "gemma2-*"}},
         {"gemma3", "gemma3_text", .traits = PP_QK_NORM, .switches = {PP_POST_NORM_SWITCHES},
-         .window_period = 6, .activation = "gelu", .carrier = "gemma3-4b"}),
+         .window_period = 6, .activation = "gelu", .carrier = "gemma3-4b",
+         .manners = {PP_GATED_GELU, .has_muon = true, .dpo_models = "gemma3-*"}}),
 };

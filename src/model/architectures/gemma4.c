@@ -14,6 +14,12 @@ typedef struct {
   int per_layer_width, per_layer_vocabulary;
 } gemma4;
 
+/* Each borrower names them anew, so a remat policy that keeps the name keeps a copy for each. */
+static pp_value borrow_as(pp_graph *graph, const char *label, pp_axis groups, pp_tensor name) {
+  pp_value borrowed = pp_borrow(graph, label, pp_each_token, groups);
+  return pp_name(graph, pp_apply(graph, PP_VIEW, label, borrowed, PP_NO_VALUE), name);
+}
+
 static pp_value attend(const pp_stack *stack, unsigned kind, pp_value input) {
   const gemma4 *own = stack->own;
   const pp_transformer *shape = stack->shape;
@@ -37,8 +43,8 @@ static pp_value attend(const pp_stack *stack, unsigned kind, pp_value input) {
   pp_value keys;
   pp_value values;
   if (attention.borrows_cache) {
-    keys = pp_borrow(graph, "shared keys", pp_each_token, groups);
-    values = pp_borrow(graph, "shared values", pp_each_token, groups);
+    keys = borrow_as(graph, "shared keys", groups, PP_TENSOR_KEY);
+    values = borrow_as(graph, "shared values", groups, PP_TENSOR_VALUE);
   } else {
     keys = pp_add_adapted(graph, input, "key_proj", groups, has_bias);
     values = pp_name(graph, pp_normalize(graph, keys, 0), PP_TENSOR_VALUE);
@@ -221,10 +227,13 @@ const pp_architecture pp_gemma4_architecture = {
         PP_BLOCKS({"gemma4", "gemma4_text|gemma4", .traits = PP_QK_NORM,
                    .features = PP_BLOCK_EXPERTS | PP_BLOCK_MAY_BE_DENSE,
                    .switches = {PP_POST_NORM_SWITCHES}, .window_period = 6, .activation = "gelu",
-                   .carrier = "gemma4-31b", .build = build_large_block},
+                   .carrier = "gemma4-31b", .build = build_large_block,
+                   .manners = {PP_GATED_GELU, .nests_scans = true, .value_residuals = 4,
+                               .router_residuals = 6, .dpo_models = "gemma4-*"}},
                   {"gemma4_small", "gemma4_text|gemma4", .traits = PP_QK_NORM | PP_SANDWICH_NORMS,
                    .features = PP_BLOCK_UNSCANNED, .window_period = 6, .activation = "gelu",
-                   .carrier = "gemma4-e4b", .build = build_small_block}),
+                   .carrier = "gemma4-e4b", .build = build_small_block,
+                   .manners = {PP_GATED_GELU, .dpo_models = "gemma4-*"}}),
     .towers = PP_TOWERS(
         {"gemma4", "gemma4", .build = build_tower,
          .defaults = PP_DEFAULTS({"hidden_size", 768}, {"intermediate_size", 3072},

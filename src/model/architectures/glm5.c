@@ -64,5 +64,7 @@ const pp_architecture pp_glm5_architecture = {
          .build = build}),
     .blocks = PP_BLOCKS({"glm5", "glm_moe_dsa", .switches = {PP_ROUTER_BIAS_SWITCH},
                          .features = PP_BLOCK_DEEPSEEK, .carrier = "glm5.1-744b",
-                         .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER), .build = build}),
+                         .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER), .build = build,
+                         .manners = {.adapted_modules = PP_LATENT_MODULES,
+                                     .dpo_models = "glm5.1-744b|glm5.2-744b"}}),
 };

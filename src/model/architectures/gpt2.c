@@ -30,5 +30,6 @@ const pp_architecture pp_gpt2_architecture = {
          .heads_key = "num_heads", .finish = finish_gpt_neo,
          .defaults = PP_DEFAULTS({"window_size", 256})}),
     .blocks = PP_BLOCKS({"gpt3", "gpt2", .traits = PP_LINEAR_BIAS | PP_NORM_BIAS,
-                         .features = PP_BLOCK_UNGROUPED, .activation = "gelu"}),
+                         .features = PP_BLOCK_UNGROUPED, .activation = "gelu",
+                         .manners = {.norm_residuals = 2 /* Its norm works in bf16. */}}),
 };

@@ -44,7 +44,10 @@ const pp_architecture pp_hy4_architecture = {
                              .defaults = PP_DEFAULTS(PP_LATENT(1536, 192, 64, 256), PP_SHARED(1, 1),
                                                      PP_INDEXER(16, 2048), {"hc_mult", 4}),
                              .build = build}),
-    .blocks = PP_BLOCKS({"hy4", "hy_v4", .traits = PP_SINKS, .switches = {PP_ROUTER_BIAS_SWITCH},
-                         .features = PP_BLOCK_DEEPSEEK, .carrier = "hy4-preview",
-                         .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER), .build = build}),
+    .blocks =
+        PP_BLOCKS({"hy4", "hy_v4", .traits = PP_SINKS, .switches = {PP_ROUTER_BIAS_SWITCH},
+                   .features = PP_BLOCK_DEEPSEEK, .carrier = "hy4-preview",
+                   .defaults = PP_DEFAULTS(PP_MAXTEXT_INDEXER), .build = build,
+                   .manners = {.adapted_modules = PP_LATENT_MODULES "|self_attention/gate_proj",
+                               .dpo_models = "hy4-preview"}}),
 };

@@ -138,5 +138,9 @@ const pp_architecture pp_kimi_linear_architecture = {
         {"kimi_linear", "kimi_k3", .switches = {PP_ROUTER_BIAS_SWITCH},
          .features = PP_BLOCK_DEEPSEEK, .carrier = "kimi-k3",
          .defaults = PP_DEFAULTS({"short_conv_kernel_size", 4}, {"attn_res_block_size", 12}),
-         .build = build_block}),
+         .build = build_block,
+         .manners = {.always_remats = true,
+                     .keeps_inputs_twice = true,
+                     .adapted_modules = PP_LATENT_MODULES "|[qkvg]_proj",
+                     .dpo_models = "kimi-k3"}}),
 };

@@ -37,5 +37,6 @@ const pp_architecture pp_ling_architecture = {
          .build = build}),
     .blocks = PP_BLOCKS({"ming", "bailing_hybrid", .switches = {PP_ROUTER_BIAS_SWITCH},
                          .features = PP_BLOCK_DEEPSEEK,
-                         .defaults = PP_DEFAULTS({"gdn_conv_kernel_dim", 4}), .build = build}),
+                         .defaults = PP_DEFAULTS({"gdn_conv_kernel_dim", 4}), .build = build,
+                         .manners = {.adapted_modules = PP_LATENT_MODULES "|[qkvfgo]_proj"}}),
 };

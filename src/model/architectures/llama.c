@@ -7,7 +7,8 @@ const pp_architecture pp_llama_architecture = {
         {"llama|llava|llava_next", .traits = PP_ONE_NORM,
          .switches = {PP_ATTENTION_BIAS_SWITCH, PP_MLP_BIAS_SWITCH},
          .nested_defaults = PP_DEFAULTS(PP_SEVEN_B(11008, 32000))}),
-    .blocks =
-        PP_BLOCKS({"llama2", "llama", .features = PP_BLOCK_GENERAL},
-                  {"default", .traits = PP_PARALLEL | PP_ONE_NORM, .features = PP_BLOCK_GENERAL}),
+    .blocks = PP_BLOCKS(
+        {"llama2", "llama", .features = PP_BLOCK_GENERAL,
+         .manners = {.has_muon = true, .dpo_models = "llama3.1-8b*|llama3.1-70b|llama3.1-405b"}},
+        {"default", .traits = PP_PARALLEL | PP_ONE_NORM, .features = PP_BLOCK_GENERAL}),
 };

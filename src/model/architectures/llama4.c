@@ -31,7 +31,8 @@ const pp_architecture pp_llama4_architecture = {
                                                      {"attention_chunk_size", 8192})}),
     .blocks = PP_BLOCKS({"llama4", "llama4_text", .switches = {PP_ROUTER_BIAS_SWITCH},
                          .features = PP_BLOCK_EXPERTS | PP_BLOCK_SHARED_EXPERTS | PP_BLOCK_CHUNKS |
-                                     PP_BLOCK_INTERLEAVES | PP_BLOCK_CYCLES}),
+                                     PP_BLOCK_INTERLEAVES | PP_BLOCK_CYCLES,
+                         .manners = {.is_dropless = true, .weighs_expert_inputs = true}}),
     .towers = PP_TOWERS({"llama4", "llama4", .build = build_tower,
                          .defaults = PP_DEFAULTS(
                              {"num_hidden_layers", 34}, {"num_attention_heads", 16},

@@ -14,5 +14,6 @@ const pp_architecture pp_mistral_architecture = {
         {"mistral", .families = "mistral"},
         {"mixtral", "mixtral",
          .features = PP_BLOCK_EXPERTS | PP_BLOCK_EXPERTS_AS_WIDE_AS_MLP | PP_BLOCK_GENERAL,
-         .switches = {PP_ROUTER_BIAS_SWITCH, PP_MLP_BIAS_SWITCH}}),
+         .switches = {PP_ROUTER_BIAS_SWITCH, PP_MLP_BIAS_SWITCH},
+         .manners = {.dpo_models = "mixtral-*"}}),
 };

@@ -13,5 +13,6 @@ const pp_architecture pp_olmo_architecture = {
          .experts = PP_EXPERTS_AS_WIDE_AS_MLP}),
     .blocks = PP_BLOCKS({"olmo3", "olmo3", .traits = PP_POST_NORMS, .features = PP_BLOCK_CYCLES,
                          .switches = {{"use_qk_norm", PP_WIDE_QK_NORM}, PP_ATTENTION_BIAS_SWITCH},
-                         .window_period = 4, .carrier = "olmo3-7b"}),
+                         .window_period = 4, .carrier = "olmo3-7b",
+                         .manners = {.dpo_models = "olmo3-*"}}),
 };

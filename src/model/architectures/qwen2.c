@@ -19,5 +19,6 @@ const pp_architecture pp_qwen2_architecture = {
          .switches = {{"qkv_bias", PP_QKV_BIAS}}, .windows = PP_WINDOWS_LISTED,
          .windows_are_optional = true, .experts = PP_EXPERTS_OF_OWN_WIDTH,
          .finish = finish_qwen2_moe, .defaults = PP_DEFAULTS(PP_KV_HEADS(16), PP_WINDOW(4096))}),
-    .blocks = PP_BLOCKS({"qwen2", "qwen2", .switches = {PP_QK_NORM_SWITCH, PP_QKV_BIAS_SWITCH}}),
+    .blocks = PP_BLOCKS({"qwen2", "qwen2", .switches = {PP_QK_NORM_SWITCH, PP_QKV_BIAS_SWITCH},
+                         .manners = {.dpo_models = "qwen2.5-1.5b|qwen2.5-7b|qwen2.5-14b"}}),
 };

@@ -23,7 +23,9 @@ const pp_architecture pp_qwen3_architecture = {
                      .switches = {PP_ATTENTION_BIAS_SWITCH}, .experts = PP_EXPERTS_OF_OWN_WIDTH,
                      .defaults = PP_DEFAULTS(PP_KV_HEADS(16)), .finish = finish_qwen3_vl_moe}),
     .blocks =
-        PP_BLOCKS({"qwen3", "qwen3", .features = PP_BLOCK_GENERAL, .switches = {PP_QK_NORM_SWITCH}},
+        PP_BLOCKS({"qwen3", "qwen3", .features = PP_BLOCK_GENERAL, .switches = {PP_QK_NORM_SWITCH},
+                   .manners = {.has_muon = true, .dpo_models = "qwen3-*"}},
                   {"qwen3_moe", "qwen3_moe", .features = PP_BLOCK_EXPERTS | PP_BLOCK_GENERAL,
-                   .switches = {PP_QK_NORM_SWITCH, PP_ROUTER_BIAS_SWITCH, PP_MLP_BIAS_SWITCH}}),
+                   .switches = {PP_QK_NORM_SWITCH, PP_ROUTER_BIAS_SWITCH, PP_MLP_BIAS_SWITCH},
+                   .manners = {.has_muon = true, .dpo_models = "qwen3-*"}}),
 };

@@ -27,6 +27,7 @@ static void build(pp_reading *reading) {
 }
 
 const pp_architecture pp_qwen3_custom_architecture = {
-    .blocks = PP_BLOCKS({"qwen3_custom_moe", .features = PP_BLOCK_EXPERTS,
-                         .switches = {PP_QK_NORM_SWITCH}, .build = build}),
+    .blocks =
+        PP_BLOCKS({"qwen3_custom_moe", .features = PP_BLOCK_EXPERTS,
+                   .switches = {PP_QK_NORM_SWITCH}, .build = build, .manners = {.has_muon = true}}),
 };

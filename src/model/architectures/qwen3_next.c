@@ -42,6 +42,12 @@ static void build_qwen3_5(pp_reading *reading) {
   PP_KV_HEADS(key_value_heads), PP_HEAD_DIM(256), {"full_attention_interval", 4},                  \
       PP_GATED_DELTA_DEFAULTS
 
+/* Its norms keep a third value in f32, and none in bf16. */
+#define MANNERS                                                                                    \
+  .has_gated_delta = true, .nests_scans = true, .norm_residuals = 5,                               \
+  .alias = {"qkv_proj", PP_TENSOR_QUERY},                                                          \
+  .adapted_modules = "query|key|value|out|in_proj_qkvz|out_proj|wi_0|wi_1|wo"
+
 enum {
   TRAITS = PP_QK_NORM | PP_GATED_SHARED,
   EXPERTS = PP_BLOCK_EXPERTS | PP_BLOCK_SHARED_EXPERTS
@@ -60,10 +66,13 @@ const pp_architecture pp_qwen3_next_architecture = {
          .mlp_key = "moe_intermediate_size",
          .defaults = PP_DEFAULTS(SIZES(2), {"shared_expert_intermediate_size", 512}),
          .build = build_qwen3_5}),
-    .blocks = PP_BLOCKS({"qwen3_next", "qwen3_next", .traits = TRAITS, .features = EXPERTS,
-                         .carrier = "qwen3-next-80b-a3b",
-                         .defaults = PP_DEFAULTS(PP_GATED_DELTA_DEFAULTS), .build = build},
-                        {"qwen3_5", "qwen3_5_text|qwen3_5_moe_text|qwen3_5_moe", .traits = TRAITS,
-                         .features = EXPERTS | PP_BLOCK_MAY_BE_DENSE, .carrier = "qwen3.5-9b",
-                         .defaults = PP_DEFAULTS(PP_GATED_DELTA_DEFAULTS), .build = build_qwen3_5}),
+    .blocks = PP_BLOCKS(
+        {"qwen3_next", "qwen3_next", .traits = TRAITS, .features = EXPERTS,
+         .carrier = "qwen3-next-80b-a3b", .defaults = PP_DEFAULTS(PP_GATED_DELTA_DEFAULTS),
+         .build = build, .manners = {MANNERS, .has_muon = true, .dpo_models = "qwen3-next-*"}},
+        {"qwen3_5", "qwen3_5_text|qwen3_5_moe_text|qwen3_5_moe", .traits = TRAITS,
+         .features = EXPERTS | PP_BLOCK_MAY_BE_DENSE, .carrier = "qwen3.5-9b",
+         .defaults = PP_DEFAULTS(PP_GATED_DELTA_DEFAULTS), .build = build_qwen3_5,
+         .manners = {MANNERS,
+                     .dpo_models = "qwen3.5-9b|qwen3.5-35b-*|qwen3.5-397b-*|qwen3.8-2.4t-*"}}),
 };
