@@ -2,8 +2,11 @@
  */
 #include "train/residuals.h"
 
+#include "frameworks/maxtext/kernels.h"
+
 typedef struct {
   const pp_job *job;
+  const pp_layout *layout;
   const pp_habits *habits;
   pp_local local;
   const pp_adjoint *adjoints;
@@ -74,6 +77,20 @@ static bool is_first_to_multiply(const layer *at, const pp_node *node) {
   return true;
 }
 
+/* It keeps its shard of the weights even if they need no cast, and Tokamax's keeps its result
+ * twice.
+ */
+static double grouped_kernel_bytes(const layer *at, const pp_node *node) {
+  const pp_node *weight = &at->local.nodes[node->operands[1]];
+  double bytes = 0;
+  if (at->job->weight_storage != PP_STORE_F32)
+    bytes += pp_weight_on_device(&at->local, weight).elements * PP_ACTIVATION_BYTES /
+             pp_shards_of(&weight->weight, at->layout);
+  if (at->job->framework == PP_MAXTEXT && pp_maxtext_uses_tokamax_experts(at->job, at->layout))
+    bytes += 2 * pp_local_bytes(&at->local, node);
+  return bytes;
+}
+
 /* Each quantised matmul keeps its own narrow rows: in place of the shared ones, or in int8 beside
  * a scaled copy too. The experts' kernel keeps its rows even for a frozen matrix, and if it is
  * quantised, its gathered weights. */
@@ -87,7 +104,7 @@ static double contraction_bytes(const layer *at, const pp_node *node) {
     elements = operand_bytes(at, node, 0) / PP_ACTIVATION_BYTES;
   double shared_bytes = is_first_to_multiply(at, node) * elements * PP_ACTIVATION_BYTES;
   if (at->job->precision == PP_BF16_MATMUL)
-    return is_grouped && !is_read ? shared_bytes : 0;
+    return is_grouped ? !is_read * shared_bytes + grouped_kernel_bytes(at, node) : 0;
   if (!is_grouped && at->job->precision == PP_INT8_MATMUL)
     return elements * (PP_ACTIVATION_BYTES + 1);
   return elements - is_read * shared_bytes +
@@ -97,6 +114,7 @@ static double contraction_bytes(const layer *at, const pp_node *node) {
 double pp_inner_residual_bytes(const pp_layout_cost *cost, int region) {
   const pp_program *program = cost->program;
   layer at = {.job = cost->job,
+              .layout = &cost->layout,
               .habits = &program->habits,
               .local = pp_local_region(&program->graph, &cost->sizing, region),
               .adjoints = &program->adjoints[program->graph.regions[region].first]};

@@ -26,6 +26,7 @@ TRACED = [
     ("llama3.2-1b --pp 4 --fsdp 16 --microbatches 16 --remat qkv_proj_offloaded", 362, 536, 804),
     ("qwen3-30b-a3b --remat none --precision fp8", 5462, 134320, 0),
     ("qwen3-30b-a3b --remat none --ep 4 --capacity-factor 1.25", 5462, 131595, 0),
+    ("qwen3-30b-a3b --slice tpu7x-64 --batch 64 --remat none --ep 4", 5462, 51190, 0),
     ("gemma2-2b --remat EVERY_NAME", 470, 12331, 0),
     ("gemma3-4b --remat full", 698, 240, 0),
     ("gemma3-4b --remat EVERY_NAME", 698, 18233, 0),

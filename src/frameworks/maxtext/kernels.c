@@ -92,13 +92,20 @@ static double tile_vmem_bytes(double side) {
   return 8 * side * side + 8 * PP_EXPERT_TILE_TOKENS * side;
 }
 
-bool pp_suits_tokamax_experts(const pp_job *job, const pp_layout *layout) {
+/* Megablox takes any experts and rows. */
+static bool suits_tokamax_experts(const pp_job *job, const pp_layout *layout) {
   enum { LEAST_SIDE = 128, ROWS_IN_TILE = 1024 };
   const pp_maxtext_facts *model = &job->model->maxtext;
   double tokens = pp_maxtext_per_device_batch(job, layout) / layout->microbatches * job->seq *
                   layout->mesh[PP_TP] * layout->mesh[PP_PP] * layout->mesh[PP_EP];
   return model->expert_width / layout->mesh[PP_TP] >= LEAST_SIDE &&
          llround(tokens * model->experts_per_token) % ROWS_IN_TILE == 0;
+}
+
+bool pp_maxtext_uses_tokamax_experts(const pp_job *job, const pp_layout *layout) {
+  const pp_chip *chip = layout->slice.chip;
+  return job->capacity_factor == 0 && pp_maxtext_turns_on(job, chip, PP_TUNED_EXPERTS) &&
+         pp_chip_uses_tokamax(chip) && suits_tokamax_experts(job, layout);
 }
 
 pp_expert_tile pp_maxtext_expert_tile(const pp_job *job, const pp_layout *layout, bool is_tuned) {

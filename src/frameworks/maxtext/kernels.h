@@ -54,7 +54,7 @@ static inline bool pp_chip_uses_tokamax(const pp_chip *chip) {
   return chip->collective_offload == PP_OFFLOAD_DEFAULT;
 }
 
-/* Whether Tokamax's grouped matmul takes a device's experts and rows. Megablox takes any. */
-bool pp_suits_tokamax_experts(const pp_job *job, const pp_layout *layout);
+/* Whether the options give the experts Tokamax's grouped matmul, in place of Megablox. */
+bool pp_maxtext_uses_tokamax_experts(const pp_job *job, const pp_layout *layout);
 
 #endif

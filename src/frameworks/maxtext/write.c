@@ -139,9 +139,7 @@ static void list_experts(const pp_maxtext_run *run, pp_option_list *list) {
   pp_option_add_number(list, "capacity_factor", "-1", is_dropless ? -1 : job->capacity_factor);
   pp_option_add_truth(list, "sparse_matmul", true, is_dropless);
   pp_option_add_truth(list, "megablox", true, is_dropless);
-  pp_option_add_truth(list, "use_tokamax_gmm", false,
-                      is_tuned && pp_chip_uses_tokamax(layout->slice.chip) &&
-                          pp_suits_tokamax_experts(job, layout));
+  pp_option_add_truth(list, "use_tokamax_gmm", false, pp_maxtext_uses_tokamax_experts(job, layout));
   if (!is_dropless)
     return;
   pp_expert_tile tile = pp_maxtext_expert_tile(job, layout, is_tuned);
