@@ -32,7 +32,8 @@ static void add_parameters(const pp_job *job, const pp_region *region, const pp_
 static double held_weights(const pp_habits *habits, const pp_layout *layout, const pp_local *local,
                            const pp_node *node) {
   const pp_weight *weight = &node->weight;
-  double held = pp_weight_on_device(local, node).elements / pp_shards_of(weight, layout);
+  pp_local_weight gathered = pp_weight_on_device(local, node);
+  double held = gathered.elements / pp_shards_of(weight, layout);
   if (habits->shards_by_name && weight->blocks > 1) /* No rule gives fsdp a side of it. */
     return held * pp_shards_of(weight, layout);
   if (habits->shards_by_name && weight->inputs.meaning == PP_AXIS_EMBED &&
@@ -40,6 +41,9 @@ static double held_weights(const pp_habits *habits, const pp_layout *layout, con
     return held * layout->mesh[PP_TP];
   bool is_router =
       node->features.meaning == PP_AXIS_PLAIN && node->features.size == local->region->experts;
+  if (habits->shards_by_name && weight->has_bias &&
+      weight->experts > 0) /* Nor fsdp these biases. */
+    held += gathered.outputs * gathered.copies * (1 - 1.0 / pp_shards_of(weight, layout));
   return habits->shards_by_name && is_router ? held * layout->mesh[PP_EP] : held;
 }
 

@@ -33,6 +33,7 @@ TRACED = [
     ("gemma4-31b --remat minimal_offloaded", 5504, 18391, 54800),
     ("gpt-oss-20b --remat minimal", 3818, 12180, 0),
     ("gpt-oss-20b --remat none", 3818, 76945, 0),
+    ("gpt-oss-20b --slice v5p-384 --batch 192 --fsdp 192 --remat full", 1325, 68, 0),
     ("llama4-scout --remat EVERY_NAME", 19276, 41532, 0),
     ("gpt2 --remat none", 23, 4760, 0),
     ("qwen3.5-9b --slice v5p-16 --batch 64 --remat none", 12819, 193608, 0),

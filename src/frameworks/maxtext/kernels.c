@@ -18,9 +18,9 @@ bool pp_maxtext_gathers_quantized_weights(const pp_job *job) {
                            : said == PP_YES && job->precision != PP_BF16_MATMUL;
 }
 
-/* A recurrence needs its tokens in order, and the DPO trainer does not reorder them. */
+/* A recurrence needs its tokens in order, and the DPO and RL trainers do not reorder them. */
 bool pp_maxtext_balances_context(const pp_job *job) {
-  return job->tuning.context_strategy != PP_CONTEXT_ULYSSES && job->task != PP_DPO &&
+  return job->tuning.context_strategy != PP_CONTEXT_ULYSSES && !pp_has_reference_model(job) &&
          !job->model->maxtext.has_recurrence;
 }
 
