@@ -77,16 +77,18 @@ static bool is_first_to_multiply(const layer *at, const pp_node *node) {
   return true;
 }
 
-/* It keeps its shard of the weights even if they need no cast, and Tokamax's keeps its result
- * twice.
- */
-static double grouped_kernel_bytes(const layer *at, const pp_node *node) {
+/* The experts' kernel keeps its shard of the weights even if they need no cast, and a matrix in NF4
+ * is kept as it was expanded. Tokamax's kernel keeps its result twice. */
+static double kernel_bytes(const layer *at, const pp_node *node, bool is_grouped) {
   const pp_node *weight = &at->local.nodes[node->operands[1]];
+  pp_storage storage = at->job->weight_storage;
+  bool is_expanded = storage == PP_STORE_INT4 && weight->weight.takes_adapter;
   double bytes = 0;
-  if (at->job->weight_storage != PP_STORE_F32)
+  if (is_expanded || (is_grouped && storage != PP_STORE_F32))
     bytes += pp_weight_on_device(&at->local, weight).elements * PP_ACTIVATION_BYTES /
              pp_shards_of(&weight->weight, at->layout);
-  if (at->job->framework == PP_MAXTEXT && pp_maxtext_uses_tokamax_experts(at->job, at->layout))
+  if (is_grouped && at->job->framework == PP_MAXTEXT &&
+      pp_maxtext_uses_tokamax_experts(at->job, at->layout))
     bytes += 2 * pp_local_bytes(&at->local, node);
   return bytes;
 }
@@ -104,7 +106,7 @@ static double contraction_bytes(const layer *at, const pp_node *node) {
     elements = operand_bytes(at, node, 0) / PP_ACTIVATION_BYTES;
   double shared_bytes = is_first_to_multiply(at, node) * elements * PP_ACTIVATION_BYTES;
   if (at->job->precision == PP_BF16_MATMUL)
-    return is_grouped ? !is_read * shared_bytes + grouped_kernel_bytes(at, node) : 0;
+    return (is_grouped && !is_read ? shared_bytes : 0) + kernel_bytes(at, node, is_grouped);
   if (!is_grouped && at->job->precision == PP_INT8_MATMUL)
     return elements * (PP_ACTIVATION_BYTES + 1);
   return elements - is_read * shared_bytes +

@@ -12,6 +12,7 @@ EVERY_NAME = (
     "+moe_mlpwi_0+moe_mlpwi_1+moe_mlpwo"
 )
 SLOTS = "--seq 4096 --batch 32 --cp 4 --capacity-factor 1.25"
+QLORA = "--lora 16 --weight-dtype int4"
 OFFLOADS = "--remat offload:decoder_layer_input+mlpwi_0;save:context"
 # MiB of weights and optimizer state, of residuals in HBM, and of residuals on the host.
 TRACED = [
@@ -27,6 +28,7 @@ TRACED = [
     ("qwen3-30b-a3b --remat none --precision fp8", 5462, 134320, 0),
     ("qwen3-30b-a3b --remat none --ep 4 --capacity-factor 1.25", 5462, 131595, 0),
     ("qwen3-30b-a3b --slice tpu7x-64 --batch 64 --remat none --ep 4", 5462, 51190, 0),
+    (f"qwen3-32b --slice v5p-64 --batch 32 --tp 4 {QLORA} --remat none", 1609, 35465, 0),
     ("gemma2-2b --remat EVERY_NAME", 470, 12331, 0),
     ("gemma3-4b --remat full", 698, 240, 0),
     ("gemma3-4b --remat EVERY_NAME", 698, 18233, 0),
