@@ -81,8 +81,9 @@ def arguments(mesh: Mesh, batch: int) -> tuple[Any, ...]:
 
 def relative_error(name: str, fsdp: int, tp: int, batch: int, states_shardings: bool) -> float:
     mesh = Mesh(np.reshape(jax.devices()[: fsdp * tp], (fsdp, tp)), ("fsdp", "tp"))
-    plan = {"slice": name, "fsdp": fsdp, "tp": tp, "batch": batch, "seq": SEQ}
-    expected = podplan.estimate("llama3-8b", attention="plain", **plan).step_seconds
+    expected = podplan.estimate(
+        "llama3-8b", slice=name, fsdp=fsdp, tp=tp, batch=batch, seq=SEQ, attention="plain"
+    ).step_seconds
     step = make_step(mesh, states_shardings)
     found = podplan.estimate_jax(step, *arguments(mesh, batch), slice=name).facts
     return float(found.predicted_seconds / expected - 1)
