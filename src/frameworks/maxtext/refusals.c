@@ -18,7 +18,7 @@ static const char *refuses_preferences(const pp_job *job) {
 
 static const char *refuses_training(const pp_job *job, int zero) {
   if (job->task == PP_GRPO)
-    return "its RL trainer needs vLLM on TPUs, so no options for it could be tested";
+    return "its GRPO trainer needs vLLM on TPUs, so no options for it could be tested";
   const char *reason = job->task == PP_DPO ? refuses_preferences(job) : NULL;
   if (reason)
     return reason;
