@@ -101,6 +101,12 @@ static pp_status read_header(pp_csv *table, cursor *text, pp_error *err) {
   return PP_OK;
 }
 
+static bool has_decimal_comma(const char *cell) {
+  const char *comma = cell + strspn(cell, "0123456789.");
+  size_t decimals = comma > cell && *comma == ',' ? strspn(comma + 1, "0123456789") : 0;
+  return decimals > 0 && decimals != 3 && !comma[1 + decimals];
+}
+
 static pp_status read_rows(pp_csv *table, const char *key, pp_error *err) {
   cursor text = {table->text, 1};
   if (!find_header(table, &text, key))
@@ -123,6 +129,8 @@ static pp_status read_rows(pp_csv *table, const char *key, pp_error *err) {
           row.line, row.cell_count, table->header.cell_count, table->separator);
     rows[table->row_count++] = row;
   }
+  for (size_t i = 0; i < table->cell_count; i++)
+    table->has_decimal_commas |= has_decimal_comma(table->cells[i]);
   if (table->row_count > 0)
     pp_csv_drop_summaries(table);
   return PP_OK;

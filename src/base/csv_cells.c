@@ -37,7 +37,9 @@ pp_status pp_csv_number(const pp_csv *table, const char *cell, bool whole, char 
   char *comma = strchr(out_text, ','), *point = strchr(out_text, '.');
   bool comma_may_be_decimal = table->separator != ',';
   /* Spreadsheets that separate cells with semicolons write 1.000 for a thousand. */
-  if (whole && point && comma_may_be_decimal && strspn(point + 1, "0123456789") == 3 && !point[4])
+  bool point_may_group = whole || (table->has_decimal_commas && *out_text != '0');
+  if (point_may_group && point && comma_may_be_decimal && strspn(point + 1, "0123456789") == 3 &&
+      !point[4])
     return pp_invalid(err, "'%.40s' could be read two ways; write it without separators", cell);
   size_t groups = 0;
   while (point && point[4 * groups] == '.' && strspn(point + 4 * groups + 1, "0123456789") == 3)

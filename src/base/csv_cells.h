@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
   char separator;
+  bool has_decimal_commas;
   pp_csv_row header;
   pp_csv_row *rows; /* Below the header, without the empty ones. */
   size_t row_count, row_capacity;

@@ -36,7 +36,7 @@ static pp_status respell(pp_run_row from, const char *column, bool is_whole, pp_
 pp_status pp_run_quantity(pp_run_row from, const char *column, pp_unit unit, double lowest,
                           double highest, double *out_value, pp_error *err) {
   pp_label text;
-  PP_TRY(respell(from, column, unit == PP_UNIT_BYTES, &text, err));
+  PP_TRY(respell(from, column, unit == PP_UNIT_BYTES || unit == PP_UNIT_COUNT, &text, err));
   if (text.text[0])
     PP_TRY_IN(pp_parse_quantity(text.text, unit, lowest, highest, out_value, err), err, "column %s",
               column);

@@ -93,9 +93,20 @@ static pp_status read_server(pp_run_row from, pp_optional_int *out_server, pp_er
                : PP_OK;
 }
 
+/* Between semicolons, 1.200 may be over a thousand, as these figures often are. */
+static pp_status check_grouping(pp_run_row from, const char *column, pp_error *err) {
+  pp_label unused;
+  if (from.csv->separator == ';')
+    PP_TRY_IN(pp_csv_number(from.csv, pp_run_cell(from, column), true, unused.text,
+                            sizeof unused.text, err),
+              err, "column %s", column);
+  return PP_OK;
+}
+
 static pp_status read_count(pp_run_row from, const char *column, double highest,
                             pp_optional_int *out_count, pp_error *err) {
   double count = 0;
+  PP_TRY(check_grouping(from, column, err));
   if (pp_run_quantity(from, column, PP_UNIT_COUNT, 1, highest, &count, NULL) != PP_OK)
     PP_TRY(pp_run_quantity(from, column, PP_UNIT_NUMBER, 1, highest, &count, err));
   if (count > 0)
@@ -186,11 +197,7 @@ static pp_status read_measurements(pp_run_row from, pp_serving_run *run, pp_erro
   static const char *const columns[] = {"output_tokens_per_s", "ttft_ms", "tpot_ms"};
   for (int figure = 0; figure < PP_SERVING_FIGURES; figure++) {
     double value = NAN;
-    pp_label unused; /* Between semicolons, 1.200 may be over a thousand, as these often are. */
-    if (from.csv->separator == ';')
-      PP_TRY_IN(pp_csv_number(from.csv, pp_run_cell(from, columns[figure]), true, unused.text,
-                              sizeof unused.text, err),
-                err, "column %s", columns[figure]);
+    PP_TRY(check_grouping(from, columns[figure], err));
     PP_TRY(pp_run_quantity(from, columns[figure], PP_UNIT_NUMBER, 1e-6, 1e12, &value, err));
     run->measured.value[figure] = figure == PP_THROUGHPUT ? value : value / 1000;
   }

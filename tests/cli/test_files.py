@@ -108,6 +108,16 @@ class Tables(InFolder):
         named_so = result(TABLES.replace("user", "all").replace("item", "sum"))
         self.assertEqual(named_so["step_seconds"], clean["step_seconds"])
 
+    def test_a_point_that_may_group_thousands_is_not_taken_for_a_decimal(self):
+        serving = "model;slice;prompt_tokens;output_tokens;concurrency;tpot_ms\n"
+        for command, text in (
+            (["validate"], serving + "qwen3-8b;v6e-1;1.024;128;4;15"),
+            (["ocs", "--queue"], "slice;hours\n4x4x4;1.024\n4x4x8;2,5"),
+        ):
+            done = run(*command, self.write("t.csv", text))
+            self.assertIn("'1.024' could be read two ways", done.stderr)
+        answer("ocs", "--queue", self.write("t.csv", "slice;hours\n4x4x4;1.024\n4x4x8;2.5"))
+
     def test_a_markdown_table_is_read(self):
         for clean, command in READERS:
             header, *rows = (f"| {line.replace(',', ' | ')} |" for line in clean.splitlines())
