@@ -21,6 +21,11 @@ const char *pp_json_text(const json_object *object, const char *key);
 /* The same for a path of keys and indexes, such as "plans.0.mfu". */
 json_object *pp_json_find(json_object *root, const char *path);
 
+/* 0 for anything but an array. */
+static inline size_t pp_json_length(const json_object *list) {
+  return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
 static inline bool pp_json_is_number(const json_object *value) {
   return json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
 }

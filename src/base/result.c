@@ -224,6 +224,5 @@ pp_status pp_result_string(const pp_result *result, const char *path, const char
 }
 
 size_t pp_result_length(const pp_result *result, const char *path) {
-  json_object *value = find(result, path);
-  return json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0;
+  return pp_json_length(find(result, path));
 }

@@ -134,8 +134,7 @@ static pp_status add_kept_runs(pp_measurements *measured, const char *path, cons
   json_object *file;
   PP_TRY(pp_json_parse(text, path, &file, err));
   json_object *records = pp_json_get(file, PP_KEPT_RUNS_KEY);
-  size_t count =
-      json_object_is_type(records, json_type_array) ? json_object_array_length(records) : 0;
+  size_t count = pp_json_length(records);
   pp_status status =
       count > 0 ? PP_OK
                 : pp_invalid(err, "%s is no table, and no calibration that keeps its runs", path);

@@ -59,15 +59,11 @@ static bool is_on(const layer *l, const char *key) {
   return !pp_json_get(l->config, key) || json_object_get_boolean(pp_json_get(l->config, key));
 }
 
-static size_t length_of(const json_object *list) {
-  return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-}
-
 static shape read_shape(reader *r, const json_object *list, size_t first) {
   shape read = {0};
-  if (length_of(list) == 0 || length_of(list) > MOST_RANK)
+  if (pp_json_length(list) == 0 || pp_json_length(list) > MOST_RANK)
     r->flaw = "does not state its input's shape; save the built model with Keras 3";
-  for (size_t i = first; i < length_of(list) && read.rank < MOST_RANK; i++)
+  for (size_t i = first; i < pp_json_length(list) && read.rank < MOST_RANK; i++)
     read.dims[read.rank++] = whole(r, json_object_array_get_idx(list, i));
   return read.rank > 0 ? read : (shape){1, {1}};
 }
@@ -78,7 +74,7 @@ static shape input_of(reader *r, const layer *l, const char *name) {
   json_object *list = pp_json_get(pp_json_get(built, "shapes_dict"), name);
   list = list ? list : pp_json_get(built, "input_shape");
   return read_shape(r,
-                    length_of(list) && length_of(json_object_array_get_idx(list, 0))
+                    pp_json_length(list) && pp_json_length(json_object_array_get_idx(list, 0))
                         ? json_object_array_get_idx(list, 0)
                         : list,
                     1);
@@ -159,8 +155,8 @@ typedef struct {
 
 static double nth_size(reader *r, const layer *l, const char *key, int n) {
   const json_object *list = pp_json_get(l->config, key);
-  return length_of(list) > (size_t)n ? whole(r, json_object_array_get_idx(list, (size_t)n))
-                                     : size_or(r, l, key, 1);
+  return pp_json_length(list) > (size_t)n ? whole(r, json_object_array_get_idx(list, (size_t)n))
+                                          : size_or(r, l, key, 1);
 }
 
 /* A transposed convolution does the work of the one that leads from its output back. */
@@ -217,9 +213,10 @@ static void read_embedding(reader *r, const layer *l) {
 static void read_norm(reader *r, const layer *l) {
   json_object *list = pp_json_find(l->stored, "build_config.input_shape");
   json_object *axes = pp_json_get(l->config, "axis");
-  int rank = (int)length_of(list);
+  int rank = (int)pp_json_length(list);
   int axis =
-      !axes ? -1 : json_object_get_int(length_of(axes) ? json_object_array_get_idx(axes, 0) : axes);
+      !axes ? -1
+            : json_object_get_int(pp_json_length(axes) ? json_object_array_get_idx(axes, 0) : axes);
   axis += axis < 0 ? rank : 0;
   double width =
       whole(r, axis >= 0 && axis < rank ? json_object_array_get_idx(list, (size_t)axis) : NULL);
@@ -248,9 +245,9 @@ static void read_attention(reader *r, const layer *l) {
   double value_width = size_or(r, l, "value_dim", key_width);
   double queries = rows_of(query), keys = rows_of(value);
   json_object *stated = pp_json_get(l->config, "output_shape");
-  double outputs = length_of(stated) ? elements_of(read_shape(r, stated, 0))
-                                     : size_or(r, l, "output_shape", width_of(query));
-  size_t axes = length_of(pp_json_get(l->config, "attention_axes"));
+  double outputs = pp_json_length(stated) ? elements_of(read_shape(r, stated, 0))
+                                          : size_or(r, l, "output_shape", width_of(query));
+  size_t axes = pp_json_length(pp_json_get(l->config, "attention_axes"));
   if ((axes > 0 && (int)axes != query.rank - 1) ||
       json_object_get_boolean(pp_json_get(l->config, "use_gate")))
     r->flaw = "has a gate or axes of attention that podplan does not read";
@@ -280,7 +277,7 @@ static pp_status read_layer(reader *r, json_object *stored, const layer *outer);
 
 static pp_status read_inside(reader *r, layer l) {
   const json_object *layers = pp_json_get(l.config, "layers");
-  for (size_t i = 0; i < length_of(layers); i++)
+  for (size_t i = 0; i < pp_json_length(layers); i++)
     PP_TRY(read_layer(r, json_object_array_get_idx(layers, i), &l));
   if (strcmp(l.kind, "TimeDistributed") == 0)
     l.positions *= input_of(r, &l, "").dims[0];
@@ -296,7 +293,7 @@ static pp_status read_inside(reader *r, layer l) {
 /* JSON's depth bounds the recursion. */
 static pp_status read_layer(reader *r, json_object *stored, const layer *outer) {
   layer l = {pp_json_text(stored, "class_name"), stored, pp_json_get(stored, "config"),
-             outer->calls * fmax(1, (double)length_of(pp_json_get(stored, "inbound_nodes"))),
+             outer->calls * fmax(1, (double)pp_json_length(pp_json_get(stored, "inbound_nodes"))),
              .positions = outer->positions};
   l.is_trained = outer->is_trained && is_on(&l, "trainable");
   const char *module = pp_json_text(stored, "module");
@@ -326,7 +323,7 @@ static pp_status read_layer(reader *r, json_object *stored, const layer *outer) 
 static double data_bytes(json_object *config) {
   json_object *layers = pp_json_find(config, "config.layers");
   double bytes = 0;
-  for (size_t i = 0; i < length_of(layers); i++) {
+  for (size_t i = 0; i < pp_json_length(layers); i++) {
     json_object *input = pp_json_get(json_object_array_get_idx(layers, i), "config");
     reader lenient = {0};
     if (pp_json_get(input, "batch_shape"))

@@ -252,7 +252,7 @@ void pp_render_chart(const pp_result *result, const pp_chart *chart, pp_buffer *
     return;
   json_object *list = find(result, chart->list);
   json_object *roof = find(result, chart->roof);
-  size_t rows = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+  size_t rows = pp_json_length(list);
   plot figure = {.result = result,
                  .chart = chart,
                  .list = list,
