@@ -8,14 +8,20 @@
 static const double least_reshaping_gain = 0.001;
 
 /* Rounding up costs no time and adds useful work, so the gain is counted for the same FLOPs. */
-static double gain_for_same_flops(const pp_review *review, const pp_job *reshaped) {
+static double gain_for_same_flops(const pp_review *review, const pp_job *reshaped,
+                                  const pp_estimate *estimate) {
   const pp_candidate *candidate = review->setup.candidate;
   const pp_savings *savings = &candidate->plan.savings;
   double seconds = candidate->estimate.time.seconds;
-  double gain = seconds - pp_estimate_plan(reshaped, &candidate->plan).time.seconds *
+  double gain = seconds - estimate->time.seconds *
                               pp_count_flops(review->setup.job, savings).model /
                               pp_count_flops(reshaped, savings).model;
   return gain >= least_reshaping_gain * seconds ? gain : 0;
+}
+
+static double gain_of_reshaping(const pp_review *review, const pp_job *reshaped) {
+  pp_estimate estimate = pp_estimate_plan(reshaped, &review->setup.candidate->plan);
+  return gain_for_same_flops(review, reshaped, &estimate);
 }
 
 typedef struct {
@@ -49,7 +55,7 @@ static void review_widths(const pp_review *review) {
     round_size(&node->weight.inputs.size, splits_inputs ? split_side : side, &worst);
     round_size(&node->features.size, splits_inputs ? side : split_side, &worst);
   }
-  double gain = worst.rounded > worst.size ? gain_for_same_flops(review, &job) : 0;
+  double gain = worst.rounded > worst.size ? gain_of_reshaping(review, &job) : 0;
   if (gain > 0)
     pp_advise(
         review->advice,
@@ -73,7 +79,8 @@ static void review_sequence(const pp_review *review) {
   trial.candidate.estimate = pp_estimate_plan(&trial.job, &trial.candidate.plan);
   bool needs_another_plan =
       pp_maxtext_refuses_change(&review->setup, &(pp_setup){&trial.job, &trial.candidate});
-  double gain = needs_another_plan ? 0 : gain_for_same_flops(review, &trial.job);
+  double gain =
+      needs_another_plan ? 0 : gain_for_same_flops(review, &trial.job, &trial.candidate.estimate);
   pp_advise_trial(review, &trial,
                   (pp_advice){.rule = "padding",
                               .gain_seconds = gain > 0 ? gain : PP_GAIN_UNKNOWN,
@@ -131,7 +138,7 @@ static void review_heads(const pp_review *review) {
       attention->value_width *= 2;
     }
   }
-  double gain = narrowest < side ? gain_for_same_flops(review, &job) : 0;
+  double gain = narrowest < side ? gain_of_reshaping(review, &job) : 0;
   if (gain > 0)
     pp_advise(review->advice,
               (pp_advice){.rule = "mxu-size",

@@ -38,6 +38,8 @@ static pp_status check_units(const pp_measurements *measured, bool fits, pp_erro
   static const double impossible_ratio = 200;
   const pp_run_table *table = &measured->table;
   for (const pp_measured_run *run = table->runs; run < table->runs + measured->given_runs; run++) {
+    if (run->measured_seconds == 0)
+      continue;
     double ratio = run->measured_seconds / pp_estimate_plan(&run->job, &run->plan).time.seconds;
     if (ratio < impossible_ratio)
       continue;
