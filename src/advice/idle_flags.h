@@ -1,4 +1,4 @@
-/* Flags of a training job that were given and can change nothing.
+/* Flags of a training job or a comparison that were given and can change nothing.
  *
  * One that asks for what the question lacks is refused. Two kinds only get a warning, since scripts
  * rightly keep them: a circumstance, such as a price or a failure rate, and a flag whose companion

@@ -87,8 +87,6 @@ static pp_status show(const pp_wired_slice *wired, const pp_rewiring *rewiring,
 
 pp_status pp_view_rewiring(pp_wired_slice *wired, const pp_id_list *dead_switches,
                            const pp_rewiring_question *asked, pp_result *result, pp_error *err) {
-  if (asked->batch > 0 && !asked->model && !asked->tables)
-    return pp_invalid(err, "--batch goes with --model or --tables");
   if (asked->routes_path && strcmp(asked->routes_path, "-") == 0)
     return pp_invalid(err, "--routes needs a file's name; standard output holds the report");
   pp_pool pool = {0};
