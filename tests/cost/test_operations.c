@@ -113,7 +113,7 @@ static pp_group group_on(const char *chip, const char *shape, bool twisted, int 
 static void collectives_match_published_timings(void **state) {
   (void)state;
   pp_group line = group_on("v5e", "4x8", false, 1, 8, 4, 1U << PP_TP);
-  assert_close(pp_price_seconds(line.gather, 33554432), 680e-6, 0.1);
+  assert_close(pp_price_seconds(line.gather, 33554432), 680e-6, 0.06);
   assert_close(pp_price_seconds(line.gather, 131072), 8e-6, 0.75);
   pp_group torus = group_on("v6e", "16x16", false, 256, 1, 1, 1U << PP_DP);
   assert_close(2 * pp_price_seconds(torus.gather, 606076928), 5.121e-3, 0.25);

@@ -41,7 +41,7 @@ class Published(unittest.TestCase):
         tuned = [run for run in result["runs"] if run not in field and run["grade"] in "AB"]
         self.assertEqual((len(tuned), len(field)), (140, 68))
         self.assert_errors(tuned, 0.05, 0.15)
-        self.assert_errors(field, 0.095, 0.25)
+        self.assert_errors(field, 0.09, 0.25)
         self.assert_errors(result["memory_runs"], 0.06, 0.17)
         self.assertGreaterEqual(result["pair_summary"]["right"], 21)
         memory = result["groups"]["memory"]
